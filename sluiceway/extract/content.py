@@ -1,0 +1,38 @@
+"""What reading a file gives: plain values that can cross a process boundary."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+# Raised when the same bytes would give other text, so that unchanged sources are processed again.
+EXTRACTOR_VERSION: int = 1
+
+
+class Unreadable(Exception):
+    """The bytes can't be read. The message names the cause for a user."""
+
+
+class Unsupported(Unreadable):
+    """The bytes may be sound, but no reader takes their kind."""
+
+
+@dataclass(frozen=True)
+class Content:
+    """A page or a file, as Markdown."""
+
+    title: str
+    markdown: str
+    # Only what is known, of: language, description, publishedAt, modifiedAt (ISO 8601).
+    metadata: dict[str, str]
+    # Where the whole page leads, navigation included: absolute, in order, without fragments or repeats.
+    links: tuple[str, ...] = ()
+    canonical: str | None = None
+    # Why this is no document. Its links still count.
+    skip_reason: str | None = None
+
+
+@dataclass(frozen=True)
+class Index:
+    """A list of other addresses: absolute, in order, without repeats."""
+
+    kind: Literal["sitemap", "sitemap index", "feed"]
+    urls: tuple[str, ...]

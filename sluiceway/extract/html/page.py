@@ -1,0 +1,97 @@
+"""An HTML page: its content, what it says about itself, and where it leads."""
+
+import re
+
+from turbohtml import Document, Element, parse
+
+from sluiceway.extract import media_types, text
+from sluiceway.extract.content import Content, Unreadable
+from sluiceway.extract.html import metadata
+from sluiceway.extract.html.main_content import main_content
+from sluiceway.extract.html.markdown import to_markdown
+from sluiceway.extract.html.unseen import remove_unseen
+from sluiceway.extract.source import Source
+from sluiceway.extract.urls import web_urls
+
+# The tags by which a browser knows HTML that was sent without a type.
+_OPENING_TAGS = frozenset({"head", "body", "title", "meta", "script", "style", "h1", "div", "p", "table", "a", "main"})
+_FRAMES = "frame[src], iframe[src]"
+# Below this many characters a page may be only a notice, such as "Loading…" or "Redirecting to …".
+_NOTICE_LENGTH = 300
+_WAITING_FOR_SCRIPT = re.compile(
+    r"^\W*(loading|please wait)\W*$|(enable|turn on|requires?|needs?|without) javascript"
+    r"|javascript (is |must be |to be )?(required|disabled|enabled|not available)",
+    re.IGNORECASE,
+)
+
+
+def recognises(source: Source) -> bool:
+    if source.head.startswith("%PDF-"):
+        return False
+    if source.media_type in media_types.HTML:
+        return True
+    suffix = source.file_name.suffix.lower()
+    # Markdown may open with HTML, and a text file may be about it.
+    if suffix in text.SUFFIXES or "markdown" in source.media_type or not media_types.can_read(source.media_type):
+        return False
+    if source.first_tag == "html" or source.head[:14].lower() == "<!doctype html":
+        return True
+    is_untyped = source.media_type in media_types.UNKNOWN
+    return is_untyped and (suffix in (".html", ".htm", ".xhtml") or source.first_tag in _OPENING_TAGS)
+
+
+def read(source: Source) -> Content:
+    document = parse(source.body, encoding=source.charset, positions=False, allow_declarative_shadow_roots=False)
+    base = document.base_url(source.name)
+    meta = metadata.meta_tags(document)
+    robots = metadata.robots_directives(document)
+    redirect = _redirect(document, base)
+    links = () if robots & {"nofollow", "none"} else web_urls([*redirect, *_references(document)], base)
+    title = metadata.title(document, meta) or source.file_name.name
+    facts = metadata.facts(document, meta)
+    canonical = metadata.canonical(document, base)
+    has_scripts = document.select_one("script:not([type*=json])") is not None
+
+    # All else is read by now: finding the content takes the tree apart.
+    body = document.select_one("body") or Element("body")
+    chosen = _selected(document, source.selector) if source.selector else None
+    content = chosen or body
+    remove_unseen(content)
+    markdown = to_markdown(chosen or main_content(body), base)
+
+    skip_reason = _skip_reason(
+        markdown, noindex=bool(robots & {"noindex", "none"}), redirect=redirect, has_scripts=has_scripts
+    )
+    if source.selector and not chosen and not skip_reason:
+        raise Unreadable(f"the selector {source.selector!r} matches nothing on this page")
+    return Content(title, markdown, facts, links, canonical, skip_reason)
+
+
+def _references(document: Document) -> list[str]:
+    linking = document.select(f"a[href], area[href], {_FRAMES}")
+    return [element.attr("src" if "frame" in element.tag else "href") or "" for element in linking]
+
+
+def _redirect(document: Document, base: str) -> tuple[str, ...]:
+    """Where a meta refresh leads, unless it only reloads the page."""
+    refresh = document.meta_refresh(base)
+    return web_urls([refresh[1]], base) if refresh and refresh[1] != base else ()
+
+
+def _selected(document: Document, selector: str) -> Element | None:
+    """Everything that the selector matches, in one new element."""
+    matches = document.select(selector)
+    matched = set(matches)
+    outermost = [match for match in matches if matched.isdisjoint(match.ancestors)]
+    return Element("div", children=[Element("div", children=[match]) for match in outermost]) if matches else None
+
+
+def _skip_reason(markdown: str, *, noindex: bool, redirect: tuple[str, ...], has_scripts: bool) -> str | None:
+    if noindex:
+        return "the page asks not to be indexed (meta robots noindex)"
+    if len(markdown) < _NOTICE_LENGTH:
+        if redirect:
+            return f"the page only redirects to {redirect[0]}"
+        if has_scripts and (not markdown or _WAITING_FOR_SCRIPT.search(markdown)):
+            return "the page is only a JavaScript shell: its text is made by scripts, which are not run"
+    return None if markdown else "the page has no text"

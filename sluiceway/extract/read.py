@@ -1,0 +1,40 @@
+"""Bytes to Markdown, or to the addresses that they list. Pure and deterministic."""
+
+from collections.abc import Callable
+
+from sluiceway.extract import feed, sitemap, text
+from sluiceway.extract.content import Content, Index, Unsupported
+from sluiceway.extract.html import page
+from sluiceway.extract.media_types import essence
+from sluiceway.extract.source import Source, known_charset
+
+# The first reader that recognises a source reads it, so those with the surest signs come first.
+_READERS: tuple[tuple[Callable[[Source], bool], Callable[[Source], Content | Index]], ...] = (
+    (feed.recognises, feed.read),
+    (sitemap.recognises, sitemap.read),
+    (page.recognises, page.read),
+    (text.recognises, text.read),
+)
+
+
+def read(
+    body: bytes,
+    *,
+    name: str,
+    media_type: str | None = None,
+    charset: str | None = None,
+    selector: str | None = None,
+) -> Content | Index:
+    """Read an HTML page, a sitemap, a feed, Markdown or plain text.
+
+    `name` is the URL or file name, `media_type` and `charset` are what the sender declared, and `selector` picks the
+    content of an HTML page. Raises Unsupported for any other kind of file, and Unreadable for a damaged one.
+    """
+    # The name finds its way into titles and links, and a file's name may hold lone surrogates.
+    name = name.replace("\0", "").encode(errors="replace").decode()
+    source = Source(body, name, essence(media_type), known_charset(charset), selector)
+    for recognises, reader in _READERS:
+        if recognises(source):
+            return reader(source)
+    declared = f" (sent as {source.media_type!r})" if source.media_type else ""
+    raise Unsupported(f"this is not an HTML page, a sitemap, a feed, Markdown or plain text{declared}")

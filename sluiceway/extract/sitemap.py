@@ -1,0 +1,102 @@
+"""Sitemaps and sitemap indexes, plain or gzipped.
+
+Documents are removed when a sitemap no longer lists them, so any doubt here is an error and never a shorter list.
+"""
+
+import gzip
+import re
+import zlib
+from dataclasses import replace
+from io import BytesIO
+from typing import NoReturn
+from xml.parsers import expat
+
+from sluiceway.extract import media_types
+from sluiceway.extract.content import Index, Unreadable, Unsupported
+from sluiceway.extract.source import Source
+from sluiceway.extract.urls import resolve, web_urls
+
+MAX_BYTES = 50 * 1024 * 1024  # the sitemap protocol's own limit
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_ENTRY_OF_ROOT = {"urlset": "url", "sitemapindex": "sitemap"}
+_USUAL_NAME = re.compile(r"sitemap.*\.xml(\.gz)?$", re.IGNORECASE)
+
+
+def recognises(source: Source) -> bool:
+    return source.body.startswith(_GZIP_MAGIC) or _should_be_sitemap(source)
+
+
+def read(source: Source) -> Index:
+    if source.body.startswith(_GZIP_MAGIC):
+        source = replace(source, body=_gunzip(source.body))
+        if not _should_be_sitemap(source):
+            raise Unsupported("this gzip file holds no sitemap")
+        if len(source.body) > MAX_BYTES:
+            raise Unreadable("the sitemap unpacks to more than 50 MB; split it, and list the parts in a sitemap index")
+    root, locations = _parse(source.body)
+    for number, location in enumerate(locations, 1):
+        if not location.strip() or resolve(location, source.name) is None:
+            raise Unreadable(f"entry {number} of the sitemap has no valid address in <loc>")
+    return Index("sitemap" if root == "urlset" else "sitemap index", web_urls(locations, source.name))
+
+
+def _should_be_sitemap(source: Source) -> bool:
+    """Also what stands in a sitemap's place: an error page under its name, or XML that ends before its root."""
+    if source.first_tag in _ENTRY_OF_ROOT or _USUAL_NAME.search(source.file_name.name):
+        return True
+    is_xml = (
+        source.media_type in media_types.XML
+        or source.file_name.name.lower().endswith((".xml", ".xml.gz"))
+        or (source.head.startswith("<?xml") and source.media_type not in media_types.HTML)
+    )
+    return is_xml and source.first_tag is None
+
+
+def _gunzip(body: bytes) -> bytes:
+    try:
+        with gzip.GzipFile(fileobj=BytesIO(body)) as file:
+            return file.read(MAX_BYTES + 1)
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise Unreadable(f"the gzip file is damaged or cut short: {error}") from None
+
+
+def _parse(xml: bytes) -> tuple[str, list[str]]:
+    """The root's name, and the text of each entry's <loc>."""
+    root = prefix = ""
+    path: list[str] = []
+    entries: list[list[str]] = []
+
+    def start(tag: str, _attributes: object) -> None:
+        nonlocal root, prefix
+        path.append(tag)
+        if len(path) == 1:
+            # Extensions have their own prefix, which keeps <image:loc> apart from the page's <loc>.
+            root = tag.rpartition(":")[2]
+            prefix = tag.removesuffix(root)
+            if root not in _ENTRY_OF_ROOT:
+                raise Unreadable(f"this is not a sitemap: it opens with <{tag}>, not <urlset> or <sitemapindex>")
+        elif len(path) == 2 and tag == prefix + _ENTRY_OF_ROOT[root]:
+            entries.append([])
+        elif tag in (prefix + "loc", "loc") and (path[1:] != [prefix + _ENTRY_OF_ROOT[root], tag] or entries[-1]):
+            if len(path) <= 3 or ":" not in path[-2]:
+                raise Unreadable(f"the sitemap has a misplaced <loc> on line {parser.CurrentLineNumber}")
+
+    def characters(data: str) -> None:
+        if len(path) == 3 and path[2] == prefix + "loc":
+            entries[-1].append(data)
+
+    def refuse_entities(*_declaration: object) -> NoReturn:
+        raise Unreadable("the sitemap uses XML entities of its own, which are not expanded")
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    parser.EndElementHandler = lambda _tag: path.pop()
+    parser.CharacterDataHandler = characters
+    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entities
+    try:
+        # Templates often put a blank line before the declaration. XML forbids it, but it hides nothing.
+        parser.Parse(xml.lstrip(), True)
+    except (expat.ExpatError, LookupError, ValueError) as error:  # the last two for an encoding that expat lacks
+        raise Unreadable(f"the sitemap is malformed or cut short: {error}") from None
+    return root, ["".join(pieces) for pieces in entries]

@@ -1,0 +1,59 @@
+"""The bytes to be read, and what is known about them."""
+
+import codecs
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import PurePosixPath
+from urllib.parse import unquote
+
+from turbohtml.detect import detect
+
+_HEAD_BYTES = 16_384
+# What may come before the first element: declarations, comments, and a doctype with its internal subset.
+_FIRST_TAG = re.compile(
+    r"(?:\s+|<\?.*?>|<!--.*?-->|<!doctype[^>\[]*(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?([a-z][\w.-]*)[\s/>]",
+    re.IGNORECASE | re.DOTALL,
+)
+
+
+@dataclass(frozen=True)
+class Source:
+    body: bytes
+    name: str  # a URL or a file name
+    media_type: str  # without parameters; empty when unknown
+    charset: str | None  # a label that the Encoding standard knows
+    selector: str | None
+
+    @cached_property
+    def file_name(self) -> PurePosixPath:
+        path = unquote(re.split("[?#]", self.name)[0]) if "://" in self.name else self.name
+        return PurePosixPath(PurePosixPath(path.replace("\0", "")).name)
+
+    @cached_property
+    def head(self) -> str:
+        """The beginning as text, good enough to tell what kind of file this is."""
+        utf16 = self.body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return self.body[:_HEAD_BYTES].decode("utf-16" if utf16 else "utf-8-sig", "replace").lstrip()
+
+    @cached_property
+    def first_tag(self) -> str | None:
+        """The local name of the element that the file opens with, if it opens with one."""
+        match = _FIRST_TAG.match(self.head)
+        return match[1].lower() if match else None
+
+    def text(self) -> str:
+        """The body as text, for formats that declare no encoding of their own."""
+        detected = detect(self.body)
+        codec = f"whatwg-{self.charset}" if self.charset and not detected.bom else detected.codec
+        return self.body.decode(codec or "utf-8").removeprefix("\ufeff")
+
+
+def known_charset(label: str | None) -> str | None:
+    """A label that the Encoding standard doesn't know counts as none, as in a browser."""
+    label = (label or "").strip(" \"'").lower()
+    try:
+        codecs.lookup(f"whatwg-{label}")
+    except (LookupError, ValueError):
+        return None
+    return label
