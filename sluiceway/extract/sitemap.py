@@ -78,12 +78,16 @@ def _parse(xml: bytes) -> tuple[str, list[str]]:
                 raise Unreadable(f"this is not a sitemap: it opens with <{tag}>, not <urlset> or <sitemapindex>")
         elif len(path) == 2 and tag == prefix + _ENTRY_OF_ROOT[root]:
             entries.append([])
-        elif tag in (prefix + "loc", "loc") and (path[1:] != [prefix + _ENTRY_OF_ROOT[root], tag] or entries[-1]):
-            if len(path) <= 3 or ":" not in path[-2]:
-                raise Unreadable(f"the sitemap has a misplaced <loc> on line {parser.CurrentLineNumber}")
+        elif tag == prefix + "loc" and (len(path) == 2 or (in_location() and entries[-1])):
+            raise Unreadable(f"the sitemap has a misplaced <loc> on line {parser.CurrentLineNumber}")
+        elif len(path) == 2 and tag.lower().rpartition(":")[2] in _ENTRY_OF_ROOT.values():
+            raise Unreadable(f"the sitemap has a misplaced <{tag}> on line {parser.CurrentLineNumber}")
+
+    def in_location() -> bool:
+        return len(path) == 3 and path[1:] == [prefix + _ENTRY_OF_ROOT[root], prefix + "loc"]
 
     def characters(data: str) -> None:
-        if len(path) == 3 and path[2] == prefix + "loc":
+        if in_location():
             entries[-1].append(data)
 
     def refuse_entities(*_declaration: object) -> NoReturn:

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import PurePosixPath
 from urllib.parse import unquote
 
+from turbohtml import parse
 from turbohtml.detect import detect
 
 _HEAD_BYTES = 16_384
@@ -22,7 +23,7 @@ class Source:
     body: bytes
     name: str  # a URL or a file name
     media_type: str  # without parameters; empty when unknown
-    charset: str | None  # a label that the Encoding standard knows
+    charset: str | None  # a name from the Encoding standard
     selector: str | None
 
     @cached_property
@@ -50,10 +51,8 @@ class Source:
 
 
 def known_charset(label: str | None) -> str | None:
-    """A label that the Encoding standard doesn't know counts as none, as in a browser."""
-    label = (label or "").strip(" \"'").lower()
+    """The encoding that a label stands for. An unknown label counts as none, as in a browser."""
     try:
-        codecs.lookup(f"whatwg-{label}")
+        return parse(b"", encoding=label.strip("\"'")).encoding if label else None
     except (LookupError, ValueError):
         return None
-    return label
