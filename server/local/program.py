@@ -1,0 +1,66 @@
+"""What to look for, and whether a folder has it."""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from server.local.account import Account, run_as
+
+
+@dataclass(frozen=True)
+class Program:
+    """A program, and its names in each place that it can come from."""
+
+    name: str
+    executables: tuple[str, ...]
+    """Any one will do. It must answer `--version`."""
+    majors: range
+    conda: str
+    """A conda-forge match spec."""
+    debian: tuple[str, ...]
+    """A regular expression for each package. The highest-numbered match is taken, with the libraries it needs."""
+    apt_install: str
+    brew_install: str
+    companions: tuple[str, ...] = ()
+    """Executables that must lie beside it."""
+    folders: tuple[str, ...] = ()
+    """Where packages put it off the PATH, as patterns from the root."""
+
+
+@dataclass(frozen=True)
+class Installation:
+    executable: Path
+    env: dict[str, str]
+    """The whole environment to run it in. Ours could misdirect it, as PGPORT would, and holds secrets."""
+
+
+def usable_in(
+    folder: Path, program: Program, account: Account | None, libraries: tuple[Path, ...] = ()
+) -> Installation | None:
+    """The program in this folder, if it is whole, of a fitting version, and runs under the account."""
+    env = {"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"}
+    if library_path := os.pathsep.join(map(str, libraries)) or os.environ.get("LD_LIBRARY_PATH"):
+        env["LD_LIBRARY_PATH"] = library_path
+    for name in program.executables:
+        # Links are not resolved: Debian's redis-server is one, to a program that acts on the name it is called by.
+        found = Installation(folder / name, env)
+        whole = all(os.access(folder / each, os.X_OK) for each in (name, *program.companions))
+        if whole and _major(found, account) in program.majors:
+            return found
+    return None
+
+
+def numbers_in(name: object) -> list[int]:
+    """A sort key that puts version 9 before version 15."""
+    return [int(number) for number in re.findall(r"\d+", str(name))]
+
+
+def _major(found: Installation, account: Account | None) -> int:
+    argv = [str(found.executable), "--version"]
+    try:
+        answer = subprocess.run(argv, env=found.env, capture_output=True, timeout=30, check=True, **run_as(account))
+    except (OSError, subprocess.SubprocessError):
+        return -1
+    return next(iter(numbers_in(answer.stdout.decode(errors="replace"))), -1)
