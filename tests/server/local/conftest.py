@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 import tempfile
@@ -27,7 +26,7 @@ class Owner:
             [sys.executable, "-c", code, *map(str, arguments)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env={**os.environ, "PYTHONPATH": str(ROOT)},
+            cwd=ROOT,
             text=True,
         )
         self.descendants = []
