@@ -1,8 +1,104 @@
-"""Finding the content among a page's furniture."""
+"""Finding a page's content: clear the furniture, close in on the prose, then weed what is left.
+
+Losing content is worse than keeping some boilerplate, so each rule holds back where it is in doubt.
+"""
 
 from turbohtml import Element
 
+from sluiceway.extract.html.clutter import remove_clutter
+from sluiceway.extract.html.furniture import remove_likely_furniture, remove_sure_furniture
+from sluiceway.extract.html.sizes import SENTENCE, Sizes, children, measure
 
-def main_content(body: Element) -> Element:
-    main = body.select_one("main, [role=main]") or body
-    return main.remove("nav, [role=navigation], aside, footer")
+# Where authors say that the content is, outermost first, and the share of the prose that makes each believable.
+_LANDMARKS = (
+    ("main, [role=main]", 0.3),
+    ("article, [itemprop=articleBody], .entry-content, .post-content, .article-body, .article-content", 0.5),
+)
+_WRAPPERS = frozenset({"div", "section", "article", "main", "form", "center", "noscript"})
+# A wrapper with this share of the prose is the content, and what lies around it is not.
+_DOMINANT = 0.7
+# Between the title and the body, this much prose is an introduction and less is a byline.
+_INTRODUCTION = 300
+
+
+def main_content(body: Element, url: str) -> Element:
+    """The content, in an element of its own. The body is taken apart."""
+    remove_sure_furniture(body)
+    sizes = measure(body)
+    remove_likely_furniture(body, sizes, url)
+    title = body.select_one("main h1, [role=main] h1") or body.select_one("h1")
+    landmark = _landmark(body, sizes)
+    if sizes[landmark].linked > sizes[landmark].text / 2:
+        return landmark  # an index, whose links are its content
+    root = _close_in(landmark, sizes)
+    opening = _opening(root, title, sizes) if title else []
+    content = Element("div", children=[*opening, root])
+    sizes[content] = sizes[root]
+    remove_clutter(content, sizes)
+    return content
+
+
+def _landmark(root: Element, sizes: Sizes) -> Element:
+    for selector, share in _LANDMARKS:
+        best = max(root.select(selector), key=lambda element: sizes[element].prose, default=None)
+        if (
+            best
+            and sizes[best].text
+            and sizes[best].prose >= share * sizes[root].prose
+            and not _is_one_of_several(best, sizes)
+        ):
+            root = best
+    return root
+
+
+def _close_in(root: Element, sizes: Sizes) -> Element:
+    """Step into the wrapper that holds most of the prose, for as long as there is one."""
+    enough = _DOMINANT * sizes[root].prose
+    while inner := max(children(root), key=lambda element: sizes[element].prose, default=None):
+        if not _is_wrapper(inner) or sizes[inner].prose <= enough or _is_one_of_several(inner, sizes):
+            break
+        if _has_text_of_its_own(root, sizes):
+            break
+        root = inner
+    return root
+
+
+def _has_text_of_its_own(element: Element, sizes: Sizes) -> bool:
+    """Whether a sentence or a subheading stands directly in the element, and would be lost by stepping past it."""
+    inner = children(element)
+    boxed = sum(sizes[child].prose for child in inner if _is_wrapper(child) or child.tag in ("h1", "header"))
+    return sizes[element].prose - boxed >= SENTENCE or any(child.tag in ("pre", "h2", "h3") for child in inner)
+
+
+def _is_wrapper(element: Element) -> bool:
+    return element.tag in _WRAPPERS or "-" in element.tag  # a custom element
+
+
+def _is_one_of_several(element: Element, sizes: Sizes) -> bool:
+    """The longest chapter, or the longest post of a thread, has siblings of its own kind."""
+
+    def kind(element: Element) -> tuple[str, str | None]:
+        return element.tag, None if element.tag in ("section", "article") else element.attr("class")
+
+    if not isinstance(element.parent, Element) or kind(element) == ("div", None):
+        return False
+    siblings = (sibling for sibling in children(element.parent) if sibling != element)
+    return any(kind(sibling) == kind(element) and sizes[sibling].prose for sibling in siblings)
+
+
+def _opening(root: Element, title: Element, sizes: Sizes) -> list[Element]:
+    """The title and the introduction, where they stand before the root and not in it."""
+    around_title = {title, *title.ancestors}
+    if root in around_title:
+        return []
+    before: list[Element] = []
+    for level in (root, *root.ancestors):
+        for sibling in level.previous_siblings:
+            if type(sibling) is Element and sibling in sizes:
+                if sizes[sibling].prose >= _INTRODUCTION:
+                    before.append(sibling)
+                elif sibling in around_title and not root.select_one("h1"):
+                    before.append(title)
+                if sibling in around_title:
+                    return before[::-1]
+    return []

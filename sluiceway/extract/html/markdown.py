@@ -1,10 +1,95 @@
-"""An element as Markdown."""
+"""An element as Markdown. The library renders; this module first puts right what it would render badly."""
 
-from turbohtml import Element, Markdown
+import re
+from functools import cache
+
+from turbohtml import Element, Markdown, Text
+
+from sluiceway.extract.html.code import tidy_code
+from sluiceway.extract.html.sizes import is_running_text
+from sluiceway.extract.html.tables import tidy_tables
+from sluiceway.extract.urls import resolve
 
 _STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
 
+# An underscore inside a word is no emphasis, and `snake\_case` would not be found by a search for `snake_case`. The
+# library escapes them all, so these pass through it as NUL, which the parser never leaves in text.
+_UNDERSCORES_IN_WORD = re.compile(r"(?<=[^\W_])_+(?=[^\W_])")
+_LAYOUT_CHARACTERS = re.compile("[\xa0\xad\u200b\ufeff]")
+_HEADINGS = "h1, h2, h3, h4, h5, h6"
+# Markdown has no way to put these in a link.
+_BLOCKS = f"pre, table, {_HEADINGS}"
+
 
 def to_markdown(root: Element, base: str) -> str:
-    root.resolve_links(base)
-    return root.to_markdown(_STYLE).replace("&#160;", " ").strip()
+    """Render the element, changing it on the way. Links and images are resolved against `base`."""
+    tidy_code(root)
+    _tidy_formulas(root)
+    _tidy_text(root)
+    _tidy_images(root, base)
+    _tidy_links(root, base)
+    tidy_tables(root)
+    _remove_empty(root)
+    return root.to_markdown(_STYLE).replace("\0", "_").strip()
+
+
+def _tidy_formulas(root: Element) -> None:
+    """A formula comes in several forms at once. Its TeX source is the one that survives as text."""
+    root.remove(".katex-mathml + .katex-html")
+    for formula in root.select("math"):
+        annotation = formula.select_one("annotation[encoding*=tex i]")
+        if tex := (annotation.text if annotation else formula.attr("alttext")):
+            formula.replace_with(Element("code", children=[Text(tex.strip())]))
+
+
+def _tidy_text(root: Element) -> None:
+    for node in root.descendants:
+        if isinstance(node, Text):
+            data = node.data
+            if "_" in data:
+                node.data = data = _UNDERSCORES_IN_WORD.sub(lambda match: "\0" * len(match[0]), data)
+            if not data.isascii() and _LAYOUT_CHARACTERS.search(data) and not node.closest("pre"):
+                node.data = _LAYOUT_CHARACTERS.sub("", data.replace("\xa0", " "))
+
+
+def _tidy_images(root: Element, base: str) -> None:
+    """Keep the illustrations that have a description. Other images are icons, thumbnails and ornaments."""
+    in_text = cache(is_running_text)
+    for image in root.select("img"):
+        address = resolve(image.attr("data-src") or image.attr("src") or "data:", base)
+        description = " ".join((image.attr("alt") or "").split())
+        holder = image.parent.closest(":not(a, picture, span)") if image.parent else None
+        illustrates = holder and (holder.closest("p, figure, td") or in_text(holder)) and not image.closest("a")
+        if illustrates and description and address and not address.startswith("data:"):
+            image.replace_with(Element("img", {"src": address, "alt": description}))
+        else:
+            image.decompose()
+
+
+def _tidy_links(root: Element, base: str) -> None:
+    for link in root.select("a"):
+        href = link.attr("href")
+        address = resolve(href, base) if href and href != "#" else None
+        is_self_link = href and href.startswith("#") and link.closest(_HEADINGS)
+        if not address or is_self_link or address.lower().startswith(("javascript:", "data:")):
+            link.tag = "span"
+        elif block := link.select_one(_BLOCKS):
+            # A card that is one big link keeps its structure, and its heading takes the link.
+            link.tag = "div"
+            if block.matches(_HEADINGS):
+                block.wrap_children(Element("a", {"href": address}))
+        elif _is_empty(link):
+            link.tag = "span"
+        else:
+            link.attrs.clear()
+            link.attrs["href"] = address
+
+
+def _remove_empty(root: Element) -> None:
+    for element in reversed(root.select(f"li, blockquote, table, {_HEADINGS}")):
+        if _is_empty(element):
+            element.decompose()
+
+
+def _is_empty(element: Element) -> bool:
+    return next(element.stripped_strings, None) is None and element.select_one("img") is None

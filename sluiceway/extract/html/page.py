@@ -18,6 +18,8 @@ _OPENING_TAGS = frozenset({"head", "body", "title", "meta", "script", "style", "
 _FRAMES = "frame[src], iframe[src]"
 # Below this many characters a page may be only a notice, such as "Loading…" or "Redirecting to …".
 _NOTICE_LENGTH = 300
+# A page that waits longer than this before it moves on is meant to be read.
+_REDIRECT_SECONDS = 30
 _WAITING_FOR_SCRIPT = re.compile(
     r"^\W*(loading|please wait)\W*$|(enable|turn on|requires?|needs?|without) javascript"
     r"|javascript (is |must be |to be )?(required|disabled|enabled|not available)",
@@ -45,7 +47,7 @@ def read(source: Source) -> Content:
     base = document.base_url(source.name)
     meta = metadata.meta_tags(document)
     robots = metadata.robots_directives(document)
-    redirect = _redirect(document, base)
+    delay, redirect = _refresh(document, base)
     links = () if robots & {"nofollow", "none"} else web_urls([*redirect, *_references(document)], base)
     title = metadata.title(document, meta) or source.file_name.name
     facts = metadata.facts(document, meta)
@@ -57,11 +59,12 @@ def read(source: Source) -> Content:
     chosen = _selected(document, source.selector) if source.selector else None
     content = chosen or body
     remove_unseen(content)
-    markdown = to_markdown(chosen or main_content(body), base)
+    markdown = to_markdown(chosen or main_content(body, source.name), base)
 
-    skip_reason = _skip_reason(
-        markdown, noindex=bool(robots & {"noindex", "none"}), redirect=redirect, has_scripts=has_scripts
-    )
+    if robots & {"noindex", "none"}:
+        skip_reason: str | None = "the page asks not to be indexed (meta robots noindex)"
+    else:
+        skip_reason = _why_no_document(markdown, redirect if delay <= _REDIRECT_SECONDS else (), has_scripts)
     if source.selector and not chosen and not skip_reason:
         raise Unreadable(f"the selector {source.selector!r} matches nothing on this page")
     return Content(title, markdown, facts, links, canonical, skip_reason)
@@ -72,10 +75,10 @@ def _references(document: Document) -> list[str]:
     return [element.attr("src" if "frame" in element.tag else "href") or "" for element in linking]
 
 
-def _redirect(document: Document, base: str) -> tuple[str, ...]:
-    """Where a meta refresh leads, unless it only reloads the page."""
-    refresh = document.meta_refresh(base)
-    return web_urls([refresh[1]], base) if refresh and refresh[1] != base else ()
+def _refresh(document: Document, base: str) -> tuple[float, tuple[str, ...]]:
+    """When a meta refresh happens, and where it leads unless it only reloads the page."""
+    delay, target = document.meta_refresh(base) or (0, base)
+    return delay, web_urls([target], base) if target != base else ()
 
 
 def _selected(document: Document, selector: str) -> Element | None:
@@ -86,9 +89,7 @@ def _selected(document: Document, selector: str) -> Element | None:
     return Element("div", children=[Element("div", children=[match]) for match in outermost]) if matches else None
 
 
-def _skip_reason(markdown: str, *, noindex: bool, redirect: tuple[str, ...], has_scripts: bool) -> str | None:
-    if noindex:
-        return "the page asks not to be indexed (meta robots noindex)"
+def _why_no_document(markdown: str, redirect: tuple[str, ...], has_scripts: bool) -> str | None:
     if len(markdown) < _NOTICE_LENGTH:
         if redirect:
             return f"the page only redirects to {redirect[0]}"
