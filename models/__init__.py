@@ -1,0 +1,18 @@
+from models.accounts import Member, Role, Token, User, Workspace
+from models.base import Base, Json
+from models.connectors import Connector
+from models.credit import Balance, LedgerEntry
+from models.events import Event, EventLog
+from models.installation import DiscardedBlobs, InstallationFact
+from models.knowledge import Document, Folder
+from models.passages import Passage
+from models.pipelines import Pipeline, SkippedSlots, SkipReason
+from models.runs import IN_FLIGHT, ItemOutcome, ResultPart, Run, RunItem, RunLease, RunStatus, RunTrigger
+from models.source_state import SourceState
+
+__all__ = [
+    "IN_FLIGHT", "Balance", "Base", "Connector", "DiscardedBlobs", "Document", "Event", "EventLog", "Folder",
+    "InstallationFact", "ItemOutcome", "Json", "LedgerEntry", "Member", "Passage", "Pipeline", "ResultPart", "Role",
+    "Run", "RunItem", "RunLease", "RunStatus", "RunTrigger", "SkipReason", "SkippedSlots", "SourceState", "Token",
+    "User", "Workspace",
+]  # fmt: skip

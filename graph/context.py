@@ -1,0 +1,96 @@
+"""What a resolver has to work with: the three ways to call a rule as whoever sent the operation."""
+
+from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Concatenate, ParamSpec, TypeVar
+from uuid import UUID
+
+import strawberry
+from strawberry.dataloader import DataLoader
+
+from sluiceway.accounts import tokens
+from sluiceway.accounts.context import Context
+from sluiceway.accounts.permissions import Principal
+from sluiceway.accounts.watcher import Watcher, Watchers
+from sluiceway.errors import Unauthenticated
+from sluiceway.infra.services import Services, Transaction
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@dataclass
+class Caller:
+    """One HTTP request, or one WebSocket with all of its operations."""
+
+    services: Services
+    watchers: Watchers
+    # Where this client reaches the server, with no slash at the end.
+    base_url: str
+    authorization: str | None
+    # Strawberry puts a WebSocket's `connection_init` payload here.
+    connection_params: Mapping[str, object] | None = None
+
+
+class Operation:
+    """One query, one mutation request, or one event of a subscription. What it loads lives no longer."""
+
+    # Only while a subscription is being set up.
+    watcher: Watcher
+
+    def __init__(self, caller: Caller, principal: Principal | None = None) -> None:
+        self.caller = caller
+        self._principal: Principal | Exception = principal or Unauthenticated(tokens.HOW_TO_SIGN_IN)
+        self._loaders: dict[Hashable, DataLoader[UUID, Any]] = {}
+
+    async def authenticate(self) -> None:
+        """Read who is asking, at the start and again after a change to their access.
+
+        A failure waits until a resolver needs the answer, so that introspection needs no token.
+        """
+        if self.caller.authorization is not None:
+            try:
+                self._principal = await self.caller.services.read(tokens.authenticate, self.caller.authorization)
+            except Exception as error:
+                self._principal = error
+
+    def principal(self) -> Principal:
+        if isinstance(self._principal, Exception):
+            raise self._principal
+        return self._principal
+
+    async def read(self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self.caller.services.read(self._as_caller(rule, *args, **kwargs))
+
+    async def write(self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        self._loaders.clear()
+        return await self.caller.services.write(self._as_caller(rule, *args, **kwargs))
+
+    def load(
+        self,
+        rule: Callable[Concatenate[Context, UUID, Sequence[UUID], P], Awaitable[Mapping[UUID, T]]],
+        workspace_id: UUID,
+        id: UUID,
+        /,
+        *args: P.args,
+        **kwargs: P.kwargs,
+    ) -> Awaitable[T | None]:
+        """One id's share of a rule that reads many. Calls with the same hashable arguments become one."""
+
+        async def read_many(ids: list[UUID]) -> list[T | None]:
+            found = await self.read(rule, workspace_id, ids, *args, **kwargs)
+            return [found.get(id) for id in ids]
+
+        key = (rule, workspace_id, args, tuple(kwargs.items()))
+        if key not in self._loaders:
+            self._loaders[key] = DataLoader(read_many)
+        return self._loaders[key].load(id)
+
+    def _as_caller(
+        self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> Callable[[Transaction], Awaitable[T]]:
+        principal = self.principal()
+        return lambda tx: rule(Context.of(tx, principal), *args, **kwargs)
+
+
+Info = strawberry.Info[Operation, None]

@@ -1,0 +1,37 @@
+from uuid import UUID
+
+from sqlalchemy.orm import Mapped, mapped_column
+
+from models.base import Base, Json, Timestamp, belongs_to
+from models.runs import ITEM_OUTCOME, ItemOutcome
+
+
+class SourceState(Base):
+    """What a pipeline's runs remember about one key of its source."""
+
+    __tablename__ = "source_states"
+
+    pipeline_id: Mapped[UUID] = belongs_to("pipelines", primary_key=True)
+    # A long URL would overflow a B-tree entry.
+    key_hash: Mapped[bytes] = mapped_column(primary_key=True)
+    key: Mapped[str]
+    last_run_id: Mapped[UUID]
+    seen_at: Mapped[Timestamp]
+    depth: Mapped[int]
+    context: Mapped[Json]
+    # Why the last visit failed. The columns below then still tell of the last one that did not.
+    failure: Mapped[str | None]
+
+    outcome: Mapped[ItemOutcome | None] = mapped_column(ITEM_OUTCOME)
+    reason: Mapped[str | None]
+    node_id: Mapped[str | None]
+    # Of the flow, config, destination and extractor that handled it.
+    fingerprint: Mapped[str | None]
+    version: Mapped[str | None]
+    body_digest: Mapped[str | None]
+    content_digest: Mapped[str | None]
+    # What the links were found in: a page, a sitemap, a feed.
+    kind: Mapped[str | None]
+    links: Mapped[list[str]] = mapped_column(server_default="{}")
+    # Entries that have rolled off the end of a feed.
+    former_links: Mapped[list[str]] = mapped_column(server_default="{}")

@@ -1,0 +1,12 @@
+from dataclasses import dataclass
+
+from sluiceway.infra.http import Http
+from sluiceway.infra.pacing import Pacer
+
+
+@dataclass(frozen=True)
+class Io:
+    """All that a connector or a node may use of the world outside. The database is not part of it."""
+
+    http: Http
+    pacer: Pacer

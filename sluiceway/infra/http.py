@@ -1,0 +1,90 @@
+"""The only way out to the network for pipelines: guarded, bounded, and failing with reasons that users can read."""
+
+import errno
+import os
+import socket
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from sluiceway.errors import ItemFailure, PassingFailure
+from sluiceway.infra.addresses import refusal_of
+from sluiceway.infra.settings import Network
+
+PRODUCT = "Sluiceway"
+
+
+class Http:
+    def __init__(self, allowed_networks: tuple[Network, ...]) -> None:
+        self._allowed = allowed_networks
+        self._session = aiohttp.ClientSession(
+            # Only the socket factory sees every real address: after DNS, and for numeric hosts.
+            connector=aiohttp.TCPConnector(socket_factory=self._guarded_socket, limit=0),
+            # Workspaces share this client, so it must remember nothing.
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": f"{PRODUCT}/{version('sluiceway')}"},
+            max_field_size=32_768,
+        )
+
+    def _guarded_socket(self, address: aiohttp.AddrInfoType) -> socket.socket:
+        family, kind, protocol, _, (host, *_) = address
+        if refusal := refusal_of(host, self._allowed):
+            # As an OSError, so that the host's other addresses are still tried.
+            raise PermissionError(errno.EACCES, refusal)
+        return socket.socket(family, kind, protocol)
+
+    @asynccontextmanager
+    async def request(
+        self, method: str, url: str, *, timeout: float, headers: Mapping[str, str] | None = None, **options: Any
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """One request. Redirects are the caller's to follow, so that no header reaches a host it did not choose."""
+        limit = aiohttp.ClientTimeout(total=timeout)
+        try:
+            async with self._session.request(
+                method, URL(url), headers=headers, timeout=limit, allow_redirects=False, **options
+            ) as response:
+                yield response
+        except TimeoutError:
+            raise ItemFailure(f"timed out after {timeout:g} s") from None
+        except (aiohttp.ClientError, UnicodeError) as error:
+            # Not chained: aiohttp's errors carry the request's headers.
+            raise _failure(error) from None
+
+    async def close(self) -> None:
+        await self._session.close()
+
+
+async def read_body(response: aiohttp.ClientResponse, limit: int) -> bytes:
+    """At most `limit` bytes and one chunk more, counted after decompression."""
+    body = bytearray()
+    async for chunk in response.content.iter_chunked(1 << 18):
+        body += chunk
+        if len(body) > limit:
+            break
+    return bytes(body)
+
+
+def _failure(error: Exception) -> ItemFailure:
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            return ItemFailure(f"its TLS certificate was refused: {error.certificate_error}")
+        case aiohttp.ClientSSLError():
+            return ItemFailure(f"the TLS handshake failed: {error.strerror}")
+        case aiohttp.ClientConnectorDNSError():
+            return PassingFailure(f"the host {error.host} was not found")
+        case aiohttp.ClientConnectorError() if error.errno == errno.EACCES:
+            return ItemFailure(f"refused: {error.strerror}")
+        case aiohttp.ClientConnectorError():
+            cause = os.strerror(error.errno).lower() if error.errno else error.os_error
+            return PassingFailure(f"could not connect to {error.host}:{error.port}: {cause}")
+        case aiohttp.ClientResponseError():
+            return ItemFailure("the answer is not valid HTTP")
+        case aiohttp.ClientPayloadError():
+            return PassingFailure("the answer was cut short or could not be decompressed")
+        case aiohttp.ClientConnectionError():
+            return PassingFailure("the server closed the connection")
+    return ItemFailure("is not a valid address")

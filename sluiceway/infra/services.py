@@ -1,0 +1,92 @@
+"""A process's connections, and the transactions that rules run in."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
+from typing import Concatenate, ParamSpec, TypeVar
+
+from obstore.store import ObjectStore
+from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
+
+from sluiceway.errors import SetupError
+from sluiceway.infra import database, events
+from sluiceway.infra.blobs import open_store
+from sluiceway.infra.queue import RunQueue
+from sluiceway.infra.secrets import Vault
+from sluiceway.infra.settings import Settings
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_DEADLOCK_RETRIES = 3
+
+
+@dataclass
+class Transaction:
+    services: "Services"
+    session: AsyncSession
+    outbox: events.Outbox = field(default_factory=events.Outbox)
+    # These must not raise: by then the work has been done.
+    after_commit: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
+
+
+class Services:
+    def __init__(self, settings: Settings, database_url: str, redis_url: str) -> None:
+        self.settings = settings
+        self.database_url = database_url
+        self.redis_url = redis_url
+        self.vault = Vault.open(settings)
+        self.blobs: ObjectStore = open_store(settings)
+        self.queue = RunQueue(redis_url)
+        self.engine: AsyncEngine = database.create_engine(database_url)
+        self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+
+    async def read(
+        self, rule: Callable[Concatenate[Transaction, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run a rule that changes nothing, without the round trips of BEGIN and COMMIT."""
+        session = AsyncSession(self._autocommit, autoflush=False)
+        try:
+            return await rule(Transaction(self, session), *args, **kwargs)
+        finally:
+            await session.close()
+
+    async def write(
+        self, rule: Callable[Concatenate[Transaction, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        """Run a rule in one transaction, from the start again if it lost a deadlock."""
+        retries = _DEADLOCK_RETRIES
+        while True:
+            try:
+                async with self._transaction() as tx:
+                    return await rule(tx, *args, **kwargs)
+            except Exception as error:
+                if not (retries and database.is_deadlock(error)):
+                    raise
+                retries -= 1
+
+    @asynccontextmanager
+    async def _transaction(self) -> AsyncIterator[Transaction]:
+        async with AsyncSession(self.engine, expire_on_commit=False) as session:
+            tx = Transaction(self, session)
+            yield tx
+            await session.flush()
+            await events.publish(session, tx.outbox)
+            await session.commit()
+        for action in tx.after_commit:
+            await action()
+
+
+@asynccontextmanager
+async def open_services(settings: Settings) -> AsyncIterator[Services]:
+    if not (settings.database_url and settings.redis_url):
+        raise SetupError(
+            f"No server is running on {settings.data_dir}. "
+            "Start `sluiceway up`, or set SLUICEWAY_DATABASE_URL and SLUICEWAY_REDIS_URL."
+        )
+    services = Services(settings, settings.database_url, settings.redis_url)
+    try:
+        yield services
+    finally:
+        await services.queue.close()
+        await services.engine.dispose()

@@ -1,0 +1,69 @@
+"""Settings come from the environment, then from `.env` in the working folder."""
+
+import os
+from ipaddress import IPv4Network, IPv6Network, ip_network
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from sluiceway.errors import SetupError
+
+Network = IPv4Network | IPv6Network
+
+
+def default_data_dir() -> Path:
+    # Postgres refuses to run as root, and its own account cannot enter root's home.
+    if os.geteuid() == 0:
+        return Path("/var/lib/sluiceway")
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "sluiceway"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="SLUICEWAY_", env_file=".env", env_ignore_empty=True, extra="ignore")
+
+    data_dir: Path = Field(default_factory=default_data_dir)
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=0, le=65535)
+    database_url: str | None = None
+    redis_url: str | None = None
+    secret_key: SecretStr | None = Field(default=None, min_length=32)
+    blob_url: str | None = None
+    allowed_networks: Annotated[tuple[Network, ...], NoDecode] = ()
+    disabled_connector_types: Annotated[frozenset[str], NoDecode] = frozenset()
+    migrating_connector_types: Annotated[frozenset[str], NoDecode] = frozenset()
+    crawl_price_micros: int = Field(default=0, ge=0)
+    runs_ttl_days: int = Field(default=180, ge=0, le=36500, validation_alias="PIPELINE_RUNS_TTL_DAYS")
+    prune_daily: bool = False
+    lease_seconds: float = Field(default=15, ge=2)
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, path: Path) -> Path:
+        return path.expanduser().resolve()
+
+    @field_validator("allowed_networks", mode="before")
+    @classmethod
+    def _networks(cls, value: object) -> object:
+        return [ip_network(part, strict=False) for part in _parts(value)] if isinstance(value, str) else value
+
+    @field_validator("disabled_connector_types", "migrating_connector_types", mode="before")
+    @classmethod
+    def _type_names(cls, value: object) -> object:
+        return _parts(value.upper()) if isinstance(value, str) else value
+
+
+def _parts(text: str) -> list[str]:
+    return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def load_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        fault = error.errors()[0]
+        name = str(fault["loc"][0])
+        variable = name if name.isupper() else f"SLUICEWAY_{name.upper()}"
+        raise SetupError(f"{variable} is not valid: {fault['msg'].removeprefix('Value error, ')}.") from None
