@@ -47,6 +47,7 @@ def _should_be_sitemap(source: Source) -> bool:
         return True
     is_xml = (
         source.media_type in media_types.XML
+        or (source.media_type in media_types.GZIP and len(source.body) < len(_GZIP_MAGIC))
         or source.file_name.name.lower().endswith((".xml", ".xml.gz"))
         or (source.head.startswith("<?xml") and source.media_type not in media_types.HTML)
     )
@@ -80,7 +81,7 @@ def _parse(xml: bytes) -> tuple[str, list[str]]:
             entries.append([])
         elif tag == prefix + "loc" and (len(path) == 2 or (in_location() and entries[-1])):
             raise Unreadable(f"the sitemap has a misplaced <loc> on line {parser.CurrentLineNumber}")
-        elif len(path) == 2 and tag.lower().rpartition(":")[2] in _ENTRY_OF_ROOT.values():
+        elif tag.removeprefix(prefix).lower() in _ENTRY_OF_ROOT.values():
             raise Unreadable(f"the sitemap has a misplaced <{tag}> on line {parser.CurrentLineNumber}")
 
     def in_location() -> bool:

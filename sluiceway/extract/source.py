@@ -11,6 +11,7 @@ from turbohtml import parse
 from turbohtml.detect import detect
 
 _HEAD_BYTES = 16_384
+_CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 # What may come before the first element: declarations, comments, and a doctype with its internal subset.
 _FIRST_TAG = re.compile(
     r"(?:\s+|<\?.*?>|<!--.*?-->|<!doctype[^>\[]*(?:\[.*?\]\s*)?>)*+<(?:[\w.-]+:)?([a-z][\w.-]*)[\s/>]",
@@ -42,6 +43,13 @@ class Source:
         """The local name of the element that the file opens with, if it opens with one."""
         match = _FIRST_TAG.match(self.head)
         return match[1].lower() if match else None
+
+    @cached_property
+    def is_binary(self) -> bool:
+        """One byte in nine of a binary file is a control character, where text has only stray ones."""
+        if self.first_tag or (self.charset or "").startswith("UTF-16"):
+            return False
+        return self.head.startswith("%PDF-") or len(_CONTROL.findall(self.head)) > max(2, len(self.head) / 50)
 
     def text(self) -> str:
         """The body as text, for formats that declare no encoding of their own."""

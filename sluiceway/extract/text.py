@@ -8,20 +8,17 @@ from sluiceway.extract.source import Source
 
 SUFFIXES = frozenset({".md", ".markdown", ".mdx", ".txt", ".text", ".rst"})
 
-_CONTROL = re.compile("[\0-\x08\x0e-\x1a\x1c-\x1f]")
 _FRONT_MATTER_TITLE = re.compile(r"""---\n(?:(?!---).*\n)*?title: *(["']?)(\S.*)\1 *$""", re.MULTILINE)
 # Fenced code is matched too, so that a comment in it isn't taken for a heading.
 _HEADING = re.compile(r"^(?:(```|~~~)(?s:.*?)(?:^\1|\Z)|# +(\S.*)|(\w.*)\n===+ *$)", re.MULTILINE)
 
 
 def recognises(source: Source) -> bool:
-    if source.media_type not in media_types.TEXT | media_types.UNKNOWN or source.head.startswith("%PDF-"):
+    if source.is_binary:
         return False
     suffix = source.file_name.suffix.lower()
-    # One byte in nine of a binary file is a control character; text has a stray one at most.
-    controls = len(_CONTROL.findall(source.head))
-    is_binary = controls > 2 and controls > len(source.head) / 50
-    return not is_binary and (source.media_type in media_types.TEXT or suffix in SUFFIXES or not suffix)
+    is_untyped = source.media_type in media_types.UNKNOWN
+    return source.media_type in media_types.TEXT or (is_untyped and (suffix in SUFFIXES or not suffix))
 
 
 def read(source: Source) -> Content:

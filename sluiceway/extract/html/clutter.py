@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from turbohtml import Element
 
-from sluiceway.extract.html.sizes import Size, Sizes, children, is_running_text
+from sluiceway.extract.html.sizes import Sizes, children, is_running_text
 
 _BOXES = frozenset({"div", "section", "article", "header", "ul", "ol"})
 # These are kept or dropped whole.
@@ -16,6 +16,7 @@ _SMALL_PART = 0.1
 _MOSTLY_LINKS = 0.6
 # Shorter texts repeat by chance, and longer ones would be slow to compare at every depth.
 _COPY_LENGTHS = range(100, 5000)
+# Signs that a box is shown only some of the time.
 _ALTERNATIVE = (
     "[hidden], [aria-hidden=true], [class*=hid], [class*=none], [class*=mobile i], [class*=desktop i],"
     "[class*=clone], [class*=duplicate]"
@@ -38,51 +39,34 @@ def remove_clutter(root: Element, sizes: Sizes) -> None:
 
 
 def _cluttering_boxes(root: Element, sizes: Sizes) -> Iterator[Element]:
-    small = _SMALL_PART * sizes[root].prose
     first_with_text: dict[str, Element] = {}
-
-    def is_copy(box: Element) -> bool:
-        """Pages repeat a box for another screen size, or to make a carousel loop."""
-        if sizes[box].text not in _COPY_LENGTHS or box.select_one("pre"):
-            return False
-        first = first_with_text.setdefault("".join(box.stripped_strings), box)
-        return (
-            first != box
-            and first not in box.ancestors
-            and bool(box.closest(_ALTERNATIVE) or first.closest(_ALTERNATIVE))
-        )
-
-    pending = [(root, True)]
+    pending = [(child, True) for child in reversed(children(root))]
     while pending:
         element, in_text = pending.pop()
         size = sizes[element]
-        if element.tag in _BOXES and element != root:
-            if size.prose < small and _is_trailer(element):
+        if not size.text or element.tag in _INDIVISIBLE:
+            continue
+        is_box = element.tag in _BOXES
+        is_small_box = is_box and size.prose < _SMALL_PART * sizes[root].prose
+        if is_small_box and _is_trailer(element):
+            yield element
+        elif is_small_box and size.linked > _MOSTLY_LINKS * size.text:
+            # Among paragraphs, links are further reading, unless they are teasers with pictures.
+            if not in_text or element.select_one("img"):
                 yield element
-                continue
-            if size.prose < small and _is_link_list(size):
-                if not in_text or _is_unlike_an_authors_list(element):
-                    yield element
-                continue
-            if not in_text and is_copy(element):
-                yield element
-                continue
-            if in_text and element.tag in ("ul", "ol"):
-                continue
-        if size.text and element.tag not in _INDIVISIBLE:
-            in_text = is_running_text(element)
-            pending += [(child, in_text) for child in reversed(children(element))]
+        elif is_box and not in_text and size.text in _COPY_LENGTHS and _is_copy(element, first_with_text):
+            yield element
+        elif not (in_text and element.tag in ("ul", "ol")):  # an author's list is kept whole
+            holds_text = is_running_text(element)
+            pending += [(child, holds_text) for child in reversed(children(element))]
 
 
-def _is_link_list(size: Size) -> bool:
-    return size.linked > _MOSTLY_LINKS * size.text
-
-
-def _is_unlike_an_authors_list(links: Element) -> bool:
-    """Among paragraphs, links are further reading, unless they are teasers with pictures or lead only down the page."""
-    return links.select_one("img") is not None or (
-        len(links.select("a")) > 2 and not links.select_one("a:not([href^='#'])")
-    )
+def _is_copy(box: Element, first_with_text: dict[str, Element]) -> bool:
+    """Pages repeat a box for another screen size, or to make a carousel loop. Code in tabs may repeat on purpose."""
+    first = first_with_text.setdefault("".join(box.stripped_strings), box)
+    if first == box or first in box.ancestors or box.select_one("pre"):
+        return False
+    return bool(box.closest(_ALTERNATIVE) or first.closest(_ALTERNATIVE))
 
 
 def _is_trailer(box: Element) -> bool:

@@ -1,12 +1,13 @@
 """The parts of a site that surround its content, known by their tags, their roles and the names that authors give."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from turbohtml import Element, Text
 
-from sluiceway.extract.html.sizes import HEADINGS, INLINE, Sizes, children, discard, is_running_text, word_set
+from sluiceway.extract.html.sizes import HEADINGS, INLINE, Sizes, children, discard, is_running_text, kind_of, word_set
 
 # These go whatever their size: a legal notice may well be longer than the page that it stands under.
 _SURE = "nav, [role=navigation], footer:not(blockquote *, figure *), [role=contentinfo], dialog, [role$=dialog]"
@@ -59,11 +60,13 @@ def remove_likely_furniture(body: Element, sizes: Sizes, url: str) -> None:
     total = sizes[body].prose
     is_discussion = _DISCUSSION_URL.search(url) or body.select_one(_DISCUSSION_TYPE)
     suspects = list(_suspects(body, sizes, _NAMES_IN_A_DISCUSSION if is_discussion else _NAMES_ON_A_PAGE))
-    left = total - sum(sizes[suspect].prose for suspect in suspects)
-    # When next to nothing would be left, the content is among the larger suspects.
-    is_overdone = left < min(_ARTICLE_LENGTH, 2 * _SOME * total)
+    prose_by_kind: Counter[tuple[str, str | None]] = Counter()
     for suspect in suspects:
-        if not (is_overdone and sizes[suspect].prose > _SOME * total):
+        prose_by_kind[kind_of(suspect)] += sizes[suspect].prose
+    # When next to nothing would be left, the content is among the suspects: a page of reviews, say.
+    is_overdone = total - prose_by_kind.total() < min(_ARTICLE_LENGTH, 2 * _SOME * total)
+    for suspect in suspects:
+        if not (is_overdone and prose_by_kind[kind_of(suspect)] > _SOME * total):
             discard(suspect, sizes)
 
 
@@ -73,6 +76,10 @@ def _suspects(body: Element, sizes: Sizes, telling_names: frozenset[str]) -> Ite
     title = body.select_one("h1")
     around_title = {title, *title.ancestors} if title else set()
     in_text = cache(is_running_text)
+
+    def is_small(element: Element) -> bool:
+        return sizes[element].prose <= (_SOME if element in around_title else _MOST) * sizes[body].prose
+
     parents = [body]
     while parents:
         parent = parents.pop()
@@ -81,13 +88,13 @@ def _suspects(body: Element, sizes: Sizes, telling_names: frozenset[str]) -> Ite
             if not size.text:
                 continue
             names = _names_of(element) & telling_names
-            if (
-                (names or element in likely)
-                and size.prose <= (_SOME if element in around_title else _MOST) * sizes[body].prose
-                and not _is_authors(element, sizes, names, in_text=in_text(parent))
-            ):
-                yield element
-            elif element.tag not in _INDIVISIBLE:
+            if (names or element in likely) and is_small(element):
+                if not _is_authors(element, sizes, names, in_text=in_text(parent)):
+                    yield element
+                    continue
+                if element.tag == "aside":
+                    continue
+            if element.tag not in _INDIVISIBLE:
                 parents.append(element)
 
 
@@ -98,11 +105,11 @@ def _is_authors(element: Element, sizes: Sizes, names: frozenset[str], *, in_tex
         return any(
             type(node) is Text and node.data.strip() for node in (element.previous_sibling, element.next_sibling)
         )
-    if tag == "aside" and element.matches("[role=note], [role^=doc-], [class*=footnote]"):
+    if tag == "aside" and (in_text or element.matches("[role=note], [class*=footnote]")):  # a tip or a note
         return True
     if size.linked > size.text / 2:
         return False
-    if tag in ("td", "th", "tr", "dl", "dt", "dd", "pre") or (tag == "aside" and in_text):  # data, or a tip
+    if tag in ("td", "th", "tr", "dl", "dt", "dd", "pre"):  # data
         return True
     if names and names <= _WAYFINDING_NAMES and size.prose > _PASSAGE_LENGTH and size.linked < _SOME * size.text:
         return True  # what a menu leads to, or what a dropdown holds

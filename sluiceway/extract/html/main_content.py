@@ -7,13 +7,15 @@ from turbohtml import Element
 
 from sluiceway.extract.html.clutter import remove_clutter
 from sluiceway.extract.html.furniture import remove_likely_furniture, remove_sure_furniture
-from sluiceway.extract.html.sizes import SENTENCE, Sizes, children, measure
+from sluiceway.extract.html.sizes import SENTENCE, Sizes, children, kind_of, measure
 
+_MAIN = "main, [role=main]"
 # Where authors say that the content is, outermost first, and the share of the prose that makes each believable.
 _LANDMARKS = (
-    ("main, [role=main]", 0.3),
+    (_MAIN, 0.3),
     ("article, [itemprop=articleBody], .entry-content, .post-content, .article-body, .article-content", 0.5),
 )
+_SHORT_PAGE = 1000
 _WRAPPERS = frozenset({"div", "section", "article", "main", "form", "center", "noscript"})
 # A wrapper with this share of the prose is the content, and what lies around it is not.
 _DOMINANT = 0.7
@@ -26,7 +28,7 @@ def main_content(body: Element, url: str) -> Element:
     remove_sure_furniture(body)
     sizes = measure(body)
     remove_likely_furniture(body, sizes, url)
-    title = body.select_one("main h1, [role=main] h1") or body.select_one("h1")
+    title = body.select_one(f":is({_MAIN}) h1") or body.select_one("h1")
     landmark = _landmark(body, sizes)
     if sizes[landmark].linked > sizes[landmark].text / 2:
         return landmark  # an index, whose links are its content
@@ -39,14 +41,14 @@ def main_content(body: Element, url: str) -> Element:
 
 
 def _landmark(root: Element, sizes: Sizes) -> Element:
+    """The innermost element that the page marks as its content, if that can be believed."""
     for selector, share in _LANDMARKS:
         best = max(root.select(selector), key=lambda element: sizes[element].prose, default=None)
-        if (
-            best
-            and sizes[best].text
-            and sizes[best].prose >= share * sizes[root].prose
-            and not _is_one_of_several(best, sizes)
-        ):
+        if not best or not sizes[best].text or _is_one_of_several(best, sizes):
+            continue
+        # The content of a short page may be outweighed by a few lines around it.
+        is_short_page = sizes[root].prose < _SHORT_PAGE and (best.matches(_MAIN) or best.select_one("h1"))
+        if is_short_page or sizes[best].prose >= share * sizes[root].prose:
             root = best
     return root
 
@@ -59,6 +61,8 @@ def _close_in(root: Element, sizes: Sizes) -> Element:
             break
         if _has_text_of_its_own(root, sizes):
             break
+        if (code := inner.select_one("pre")) and sizes[code].text == sizes[inner].text:
+            break  # a code block, whose wrappers name its language
         root = inner
     return root
 
@@ -76,14 +80,10 @@ def _is_wrapper(element: Element) -> bool:
 
 def _is_one_of_several(element: Element, sizes: Sizes) -> bool:
     """The longest chapter, or the longest post of a thread, has siblings of its own kind."""
-
-    def kind(element: Element) -> tuple[str, str | None]:
-        return element.tag, None if element.tag in ("section", "article") else element.attr("class")
-
-    if not isinstance(element.parent, Element) or kind(element) == ("div", None):
+    if not isinstance(element.parent, Element) or kind_of(element) == ("div", None):
         return False
     siblings = (sibling for sibling in children(element.parent) if sibling != element)
-    return any(kind(sibling) == kind(element) and sizes[sibling].prose for sibling in siblings)
+    return any(kind_of(sibling) == kind_of(element) and sizes[sibling].prose for sibling in siblings)
 
 
 def _opening(root: Element, title: Element, sizes: Sizes) -> list[Element]:

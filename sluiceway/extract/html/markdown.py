@@ -1,7 +1,7 @@
 """An element as Markdown. The library renders; this module first puts right what it would render badly."""
 
 import re
-from functools import cache
+from functools import cache, partial
 
 from turbohtml import Element, Markdown, Text
 
@@ -10,7 +10,22 @@ from sluiceway.extract.html.sizes import is_running_text
 from sluiceway.extract.html.tables import tidy_tables
 from sluiceway.extract.urls import resolve
 
-_STYLE = Markdown(tables=Markdown.Tables(cell_blocks="text"))
+
+def _emphasis(mark: str, element: Element, inner: str) -> str:
+    if "\\|" in inner and element.closest("td, th"):
+        inner = inner.replace("\\|", "|")  # the cell will escape it again
+    text = inner.strip()
+    return inner.replace(text, f"{mark}{text}{mark}", 1) if text and "\n" not in text else inner
+
+
+_STYLE = Markdown(
+    tables=Markdown.Tables(cell_blocks="text"),
+    # After one emphasis that it can't be sure of, the library writes all of a page's as raw HTML.
+    converters={
+        **dict.fromkeys(("em", "i"), partial(_emphasis, "*")),
+        **dict.fromkeys(("strong", "b"), partial(_emphasis, "**")),
+    },
+)
 
 # An underscore inside a word is no emphasis, and `snake\_case` would not be found by a search for `snake_case`. The
 # library escapes them all, so these pass through it as NUL, which the parser never leaves in text.
@@ -23,12 +38,14 @@ _BLOCKS = f"pre, table, {_HEADINGS}"
 
 def to_markdown(root: Element, base: str) -> str:
     """Render the element, changing it on the way. Links and images are resolved against `base`."""
+    root.strip_tags(":is(b, strong) :is(b, strong), :is(i, em) :is(i, em)")
     tidy_code(root)
     _tidy_formulas(root)
     _tidy_text(root)
     _tidy_images(root, base)
     _tidy_links(root, base)
     tidy_tables(root)
+    _tidy_breaks(root)
     _remove_empty(root)
     return root.to_markdown(_STYLE).replace("\0", "_").strip()
 
@@ -83,6 +100,14 @@ def _tidy_links(root: Element, base: str) -> None:
         else:
             link.attrs.clear()
             link.attrs["href"] = address
+
+
+def _tidy_breaks(root: Element) -> None:
+    """Two line breaks in a row are meant as the end of a paragraph."""
+    for line_break in reversed(root.select("br + br:not(pre *)")):
+        before = line_break.previous_sibling
+        if before and not before.text.strip():
+            line_break.tag = "p"
 
 
 def _remove_empty(root: Element) -> None:

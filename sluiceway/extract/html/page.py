@@ -28,7 +28,7 @@ _WAITING_FOR_SCRIPT = re.compile(
 
 
 def recognises(source: Source) -> bool:
-    if source.head.startswith("%PDF-"):
+    if source.is_binary:
         return False
     if source.media_type in media_types.HTML:
         return True

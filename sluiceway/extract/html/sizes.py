@@ -81,6 +81,11 @@ def children(element: Element) -> list[Element]:
     return [child for child in element if type(child) is Element]
 
 
+def kind_of(element: Element) -> tuple[str, str | None]:
+    """Equal for elements that one template made, such as the posts of a thread."""
+    return element.tag, None if element.tag in ("section", "article") else element.attr("class")
+
+
 def is_running_text(element: Element) -> bool:
     """Whether an author's paragraphs stand directly in this element. What stands among them is the author's too."""
     return not _PARAGRAPHS.isdisjoint([child.tag for child in element if type(child) is Element])
