@@ -60,6 +60,16 @@ def test_spanning_cells_leave_every_value_under_its_header():
     ]
 
 
+def test_rows_of_unequal_length_make_one_grid():
+    assert markdown("<table><tr><th>a<tr><td>1<td>2<tr><td>3</table>") == "| a |  |\n| --- | --- |\n| 1 | 2 |\n| 3 |  |"
+
+
+def test_empty_elements_leave_no_blank_lines_behind():
+    assert markdown("<p>One.<p><b> </b><p>&emsp;<div><i></i></div><pre>a\n\n\n\nb</pre><p><b> </b><p><s>Two.</s>") == (
+        "One.\n\n```\na\n\n\n\nb\n```\n\n~~Two.~~"
+    )
+
+
 def test_huge_spans_make_no_huge_table():
     assert len(markdown("<table>" + '<tr><td colspan="9999" rowspan="9999">a<td>b' * 200 + "</table>")) < 100_000
 

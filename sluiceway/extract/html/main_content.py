@@ -15,7 +15,7 @@ _LANDMARKS = (
     (_MAIN, 0.3),
     ("article, [itemprop=articleBody], .entry-content, .post-content, .article-body, .article-content", 0.5),
 )
-_SHORT_PAGE = 1000
+_SHORT_PAGE = 1000  # characters of prose
 _WRAPPERS = frozenset({"div", "section", "article", "main", "form", "center", "noscript"})
 # A wrapper with this share of the prose is the content, and what lies around it is not.
 _DOMINANT = 0.7
@@ -68,10 +68,11 @@ def _close_in(root: Element, sizes: Sizes) -> Element:
 
 
 def _has_text_of_its_own(element: Element, sizes: Sizes) -> bool:
-    """Whether a sentence or a subheading stands directly in the element, and would be lost by stepping past it."""
+    """Whether a paragraph or a sentence stands directly in the element, and would be lost by stepping past it."""
     inner = children(element)
     boxed = sum(sizes[child].prose for child in inner if _is_wrapper(child) or child.tag in ("h1", "header"))
-    return sizes[element].prose - boxed >= SENTENCE or any(child.tag in ("pre", "h2", "h3") for child in inner)
+    has_paragraph = any(child.tag in ("p", "pre", "h2", "h3") and sizes[child].prose for child in inner)
+    return has_paragraph or sizes[element].prose - boxed >= SENTENCE
 
 
 def _is_wrapper(element: Element) -> bool:

@@ -10,6 +10,8 @@ from sluiceway.extract.html.sizes import is_running_text
 from sluiceway.extract.html.tables import tidy_tables
 from sluiceway.extract.urls import resolve
 
+_EMPHASES = {"*": "em, i", "**": "strong, b", "~~": "del, s, strike"}
+
 
 def _emphasis(mark: str, element: Element, inner: str) -> str:
     if "\\|" in inner and element.closest("td, th"):
@@ -21,16 +23,18 @@ def _emphasis(mark: str, element: Element, inner: str) -> str:
 _STYLE = Markdown(
     tables=Markdown.Tables(cell_blocks="text"),
     # After one emphasis that it can't be sure of, the library writes all of a page's as raw HTML.
-    converters={
-        **dict.fromkeys(("em", "i"), partial(_emphasis, "*")),
-        **dict.fromkeys(("strong", "b"), partial(_emphasis, "**")),
-    },
+    converters={tag: partial(_emphasis, mark) for mark, tags in _EMPHASES.items() for tag in tags.split(", ")},
 )
 
 # An underscore inside a word is no emphasis, and `snake\_case` would not be found by a search for `snake_case`. The
 # library escapes them all, so these pass through it as NUL, which the parser never leaves in text.
 _UNDERSCORES_IN_WORD = re.compile(r"(?<=[^\W_])_+(?=[^\W_])")
-_LAYOUT_CHARACTERS = re.compile("[\xa0\xad\u200b\ufeff]")
+# Wide and unbreakable spaces would come out as entities, and hyphenation hints would split words.
+_TYPESETTING = dict.fromkeys("\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B))), " ")
+_TYPESETTING |= dict.fromkeys("\xad\u200b\ufeff", "")
+_TYPESETTING_CHARACTER = re.compile(f"[{''.join(_TYPESETTING)}]")
+# Empty elements leave runs of blank lines. Fenced code is matched too, so that its own are left alone.
+_CODE_OR_BLANK_LINES = re.compile(r"^[-\d.> ]*(`{3,})[^`\n]*\n(?s:.*?)\1|\n(?: *\n){2,}", re.MULTILINE)
 _HEADINGS = "h1, h2, h3, h4, h5, h6"
 # Markdown has no way to put these in a link.
 _BLOCKS = f"pre, table, {_HEADINGS}"
@@ -38,7 +42,7 @@ _BLOCKS = f"pre, table, {_HEADINGS}"
 
 def to_markdown(root: Element, base: str) -> str:
     """Render the element, changing it on the way. Links and images are resolved against `base`."""
-    root.strip_tags(":is(b, strong) :is(b, strong), :is(i, em) :is(i, em)")
+    root.strip_tags(", ".join(f":is({tags}) :is({tags})" for tags in _EMPHASES.values()))  # emphasis doesn't nest
     tidy_code(root)
     _tidy_formulas(root)
     _tidy_text(root)
@@ -47,7 +51,8 @@ def to_markdown(root: Element, base: str) -> str:
     tidy_tables(root)
     _tidy_breaks(root)
     _remove_empty(root)
-    return root.to_markdown(_STYLE).replace("\0", "_").strip()
+    markdown = root.to_markdown(_STYLE).replace("\0", "_").strip()
+    return _CODE_OR_BLANK_LINES.sub(lambda match: match[0] if match[1] else "\n\n", markdown)
 
 
 def _tidy_formulas(root: Element) -> None:
@@ -65,8 +70,8 @@ def _tidy_text(root: Element) -> None:
             data = node.data
             if "_" in data:
                 node.data = data = _UNDERSCORES_IN_WORD.sub(lambda match: "\0" * len(match[0]), data)
-            if not data.isascii() and _LAYOUT_CHARACTERS.search(data) and not node.closest("pre"):
-                node.data = _LAYOUT_CHARACTERS.sub("", data.replace("\xa0", " "))
+            if not data.isascii() and _TYPESETTING_CHARACTER.search(data) and not node.closest("pre"):
+                node.data = _TYPESETTING_CHARACTER.sub(lambda match: _TYPESETTING[match[0]], data)
 
 
 def _tidy_images(root: Element, base: str) -> None:

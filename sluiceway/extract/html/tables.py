@@ -8,7 +8,7 @@ from sluiceway.extract.html.sizes import children
 _BLOCKS = "pre, table, h1, h2, h3, h4, h5, h6"
 # Without headers to say that it is data, a table with such cells is there to place them side by side.
 _COLUMNS_OF_TEXT = "p + p, li, blockquote"
-# Spans are filled with empty cells only up to this many for each real one, so a few bytes can't make a huge table.
+# Gaps are filled with empty cells only up to this many for each real one, so a few bytes can't make a huge table.
 _FILLING_PER_CELL = 20
 
 
@@ -17,11 +17,10 @@ def tidy_tables(root: Element) -> None:
         groups = children(table)
         rows = [row for group in groups for row in children(group) if row.tag == "tr"]
         cells = [cell for row in rows for cell in children(row)]
-        if _is_layout(table, cells):
-            for part in (table, *groups, *rows, *cells):
+        allowance = _FILLING_PER_CELL * len(cells)
+        if _is_layout(table, cells) or not _make_grid(rows, allowance):
+            for part in (table, *groups, *rows, *(cell for row in rows for cell in children(row))):
                 part.tag = "div"
-        else:
-            _fill_spans(rows, allowance=_FILLING_PER_CELL * len(cells))
 
 
 def _is_layout(table: Element, cells: list[Element]) -> bool:
@@ -33,6 +32,18 @@ def _is_layout(table: Element, cells: list[Element]) -> bool:
         or table.select_one("pre, table") is not None
         or any(cell.select_one(blocks) for cell in data_cells)
     )
+
+
+def _make_grid(rows: list[Element], allowance: int) -> bool:
+    """Give every row the same number of cells, unless the table is too ragged for that."""
+    _fill_spans(rows, allowance)
+    widths = [len(children(row)) for row in rows]
+    widest = max(widths)
+    if widest * len(rows) - sum(widths) > allowance:
+        return False
+    for row, width in zip(rows, widths, strict=True):
+        row.extend(Element("td") for _ in range(widest - width))
+    return True
 
 
 def _fill_spans(rows: list[Element], allowance: int) -> None:
