@@ -1,0 +1,61 @@
+"""Who belongs to a workspace. Each change locks the workspace's row, so its owner is always an admin of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import delete, select
+from sqlalchemy.dialects.postgresql import insert
+
+from models import Member, Role, User, Workspace
+from sluiceway.accounts import users
+from sluiceway.accounts.context import Context, Lock
+from sluiceway.accounts.permissions import Permission, permissions_of
+from sluiceway.errors import Conflict, NotFound
+
+
+@dataclass(frozen=True)
+class Membership:
+    user: User
+    role: Role
+
+
+async def read_members(ctx: Context, _: UUID, workspace_ids: Sequence[UUID]) -> dict[UUID, list[Membership]]:
+    found: dict[UUID, list[Membership]] = {id: [] for id in workspace_ids if id in ctx.principal.grants}
+    query = (
+        select(Member.workspace_id, Member.role, User)
+        .join(User, User.id == Member.user_id)
+        .where(Member.workspace_id.in_(found))
+        .order_by(Member.created_at, Member.user_id)
+    )
+    for workspace_id, role, user in await ctx.session.execute(query):
+        found[workspace_id].append(Membership(user, role))
+    return found
+
+
+async def set_member(ctx: Context, workspace_id: UUID, email: str, role: Role) -> Membership:
+    workspace = await ctx.workspace(workspace_id, Permission.WORKSPACE_MANAGE, Lock.EDIT)
+    user = await users.find_or_create(ctx, email)
+    if role is not Role.ADMIN:
+        _spare_owner(workspace, user.id)
+    new = insert(Member).values(workspace_id=workspace_id, user_id=user.id, role=role)
+    await ctx.session.execute(
+        new.on_conflict_do_update(index_elements=[Member.workspace_id, Member.user_id], set_={"role": role})
+    )
+    return Membership(user, role)
+
+
+async def remove_member(ctx: Context, workspace_id: UUID, user_id: UUID) -> UUID:
+    # Anyone can be added without being asked, so any role may leave. A token made only for reading may not.
+    leaving = user_id == ctx.principal.user_id and Permission.WORKSPACE_MANAGE in permissions_of(ctx.principal.token)
+    workspace = await ctx.workspace(workspace_id, None if leaving else Permission.WORKSPACE_MANAGE, Lock.EDIT)
+    _spare_owner(workspace, user_id)
+    removal = delete(Member).where(Member.workspace_id == workspace_id, Member.user_id == user_id)
+    if await ctx.session.scalar(removal.returning(Member.user_id)) is None:
+        raise NotFound("member")
+    return user_id
+
+
+def _spare_owner(workspace: Workspace, user_id: UUID) -> None:
+    if user_id == workspace.owner_id:
+        raise Conflict("The workspace's owner stays an admin of it. Hand it over with transferWorkspace first.")

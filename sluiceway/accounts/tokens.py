@@ -1,0 +1,143 @@
+"""Bearer tokens. Only a hash of each secret is stored."""
+
+import hashlib
+import secrets
+from collections.abc import Collection, Mapping
+from datetime import UTC, datetime
+from uuid import UUID
+
+from sqlalchemy import ARRAY, ColumnElement, Executable, Uuid, any_, bindparam, delete, exists, func, or_, select
+
+from models import EventLog, Member, Token
+from sluiceway.accounts import users, workspaces
+from sluiceway.accounts.context import Context, Lock
+from sluiceway.accounts.permissions import ROLE_PERMISSIONS, Permission, Principal, permissions_of
+from sluiceway.errors import Forbidden, NotFound, Unauthenticated
+from sluiceway.infra.inputs import name_faults, refuse
+from sluiceway.infra.paging import Page, Rows, Window, read_pages
+from sluiceway.infra.services import Transaction
+
+HOW_TO_SIGN_IN = (
+    'Send a token in the header "Authorization: Bearer <token>", or on a WebSocket as '
+    '{"Authorization": "Bearer <token>"} in connection_init. `sluiceway token` prints a new one.'
+)
+
+# Lets people and secret scanners tell a token from other random text.
+_PREFIX = "slw_"
+
+_IN_REACH = or_(Token.workspace_id.is_(None), Token.workspace_id == Member.workspace_id)
+_ACCESS = (
+    select(Token, Member.workspace_id, Member.role, func.coalesce(EventLog.head, 0))
+    .select_from(Token)
+    .outerjoin(Member, (Member.user_id == Token.user_id) & _IN_REACH)
+    .outerjoin(EventLog, EventLog.workspace_id == Member.workspace_id)
+    .where(or_(Token.expires_at.is_(None), Token.expires_at > func.statement_timestamp()))
+)
+_ACCESS_BY_SECRET = _ACCESS.where(Token.secret_hash == bindparam("secret_hash"))
+_ACCESS_BY_IDS = _ACCESS.where(Token.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+
+
+async def authenticate(tx: Transaction, authorization_header: str) -> Principal:
+    match authorization_header.split():
+        case [scheme, secret] if scheme.lower() == "bearer" and secret.isascii():
+            for principal in (await _read_access(tx, _ACCESS_BY_SECRET, {"secret_hash": _hash(secret)})).values():
+                return principal
+            raise Unauthenticated("This token is unknown, revoked or expired. `sluiceway token` prints a new one.")
+    raise Unauthenticated(HOW_TO_SIGN_IN)
+
+
+async def principals(tx: Transaction, token_ids: Collection[UUID]) -> dict[UUID, Principal]:
+    """What each token may do now. One that is revoked or expired is absent."""
+    return await _read_access(tx, _ACCESS_BY_IDS, {"ids": list(token_ids)})
+
+
+async def _read_access(tx: Transaction, query: Executable, values: Mapping[str, object]) -> dict[UUID, Principal]:
+    access: dict[Token, tuple[dict[UUID, frozenset[Permission]], dict[UUID, int]]] = {}
+    for token, workspace_id, role, event_head in await tx.session.execute(query, values):
+        grants, event_heads = access.setdefault(token, ({}, {}))
+        if workspace_id is not None:
+            grants[workspace_id] = ROLE_PERMISSIONS[role] & permissions_of(token)
+            event_heads[workspace_id] = event_head
+    return {token.id: Principal(token, grants, event_heads) for token, (grants, event_heads) in access.items()}
+
+
+async def issue_for(tx: Transaction, email: str) -> str:
+    """The operator's way in: a full token for the user, who is created and given a first workspace where needed."""
+    user = await users.find_or_create(tx, email)
+    if not await tx.session.scalar(select(exists().where(Member.user_id == user.id))):
+        await workspaces.create_for(tx, user.id, "My workspace")
+    return _store(tx, Token(user_id=user.id, name="Issued by the operator"))
+
+
+async def create_token(
+    ctx: Context,
+    name: str,
+    *,
+    workspace_id: UUID | None = None,
+    permissions: Collection[Permission] | None = None,
+    expires_at: datetime | None = None,
+) -> tuple[Token, str]:
+    """A token for the caller, and its secret. Each limit that is left out is that of the caller's own token."""
+    own = ctx.principal.token
+    workspace_id = workspace_id or own.workspace_id
+    if workspace_id is not None:
+        await ctx.workspace(workspace_id, None, Lock.KEEP)
+
+    faults = name_faults("name", name)
+    if permissions is not None and not permissions:
+        faults["permissions"] = "cannot be empty; leave it out for all that your own token has"
+    if expires_at is not None and expires_at <= datetime.now(UTC):
+        faults["expiresAt"] = "must be in the future"
+    refuse(faults)
+
+    if lacking := sorted(permission.name for permission in set(permissions or ()) - permissions_of(own)):
+        raise Forbidden(f"A token cannot make one that is wider than itself, and yours lacks {', '.join(lacking)}.")
+    if expires_at and own.expires_at and expires_at > own.expires_at:
+        raise Forbidden(f"A token cannot make one that outlives it, and yours expires at {own.expires_at.isoformat()}.")
+
+    token = Token(
+        user_id=own.user_id,
+        name=name,
+        workspace_id=workspace_id,
+        permissions=sorted({permission.value for permission in permissions}) if permissions else own.permissions,
+        expires_at=expires_at or own.expires_at,
+    )
+    return token, _store(ctx, token)
+
+
+async def list_tokens(ctx: Context, window: Window) -> Page[Token]:
+    own = ctx.principal.token
+    rows = Rows(Token, Token.user_id, (Token.created_at, Token.id), where=_no_wider_than(own))
+    return (await read_pages(ctx, [own.user_id], rows, window))[own.user_id]
+
+
+async def revoke_token(ctx: Context, id: UUID) -> UUID:
+    own = ctx.principal.token
+    revocation = delete(Token).where(Token.id == id, Token.user_id == own.user_id, *_no_wider_than(own))
+    if await ctx.session.scalar(revocation.returning(Token.id)) is None:
+        raise NotFound("token")
+    return id
+
+
+def _no_wider_than(own: Token) -> list[ColumnElement[bool]]:
+    # A null column means no limit, and passes none of these comparisons.
+    conditions = []
+    if own.workspace_id is not None:
+        conditions.append(Token.workspace_id == own.workspace_id)
+    if own.permissions is not None:
+        conditions.append(Token.permissions.contained_by(own.permissions))
+    if own.expires_at is not None:
+        conditions.append(Token.expires_at <= own.expires_at)
+    return conditions
+
+
+def _store(tx: Transaction, token: Token) -> str:
+    secret = _PREFIX + secrets.token_urlsafe(32)
+    token.secret_hash = _hash(secret)
+    tx.session.add(token)
+    return secret
+
+
+def _hash(secret: str) -> bytes:
+    # A secret is 256 random bits, so neither a salt nor a slow hash would add anything.
+    return hashlib.sha256(secret.encode()).digest()

@@ -1,0 +1,44 @@
+"""A user is an e-mail address. Addresses are stored in lower case, so they compare without regard to it."""
+
+import re
+from collections.abc import Sequence
+from uuid import UUID
+
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from models import User
+from sluiceway.accounts.context import Context
+from sluiceway.errors import Invalid
+from sluiceway.infra.services import Transaction
+
+MAX_EMAIL_LENGTH = 254
+
+_ADDRESS = re.compile(r"[^@\s<>,]+@[^@\s<>,]+")
+
+
+def parse_email(email: str) -> str:
+    address = email.strip().lower()
+    if len(address) > MAX_EMAIL_LENGTH:
+        raise Invalid({"email": f"has {len(address)} characters; the most is {MAX_EMAIL_LENGTH}"})
+    if not (address.isprintable() and _ADDRESS.fullmatch(address)):
+        raise Invalid({"email": "must be one e-mail address, such as editor@example.com"})
+    return address
+
+
+async def find_or_create(tx: Transaction, email: str) -> User:
+    """The user with this address, locked until the commit."""
+    new = insert(User).values(email=parse_email(email))
+    # Updating a column that is no key returns the row, and leaves rows that refer to it free to be written.
+    upsert = new.on_conflict_do_update(index_elements=[User.email], set_={"created_at": User.created_at})
+    return (await tx.session.scalars(upsert.returning(User))).one()
+
+
+async def viewer(ctx: Context) -> User:
+    return await ctx.session.get_one(User, ctx.principal.user_id)
+
+
+async def read_users(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, User]:
+    """The users that the workspace's own rows name, whether or not they are still members."""
+    ctx.principal.require(workspace_id, None)
+    return {user.id: user for user in await ctx.session.scalars(select(User).where(User.id.in_(ids)))}

@@ -1,0 +1,114 @@
+"""The scheduler. Every worker runs it, with no leader: a pipeline's row lock decides who starts its slot."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from uuid import UUID
+
+import structlog
+from sqlalchemy import bindparam, select, text, union_all
+
+from models import Pipeline, RunTrigger, SkipReason
+from sluiceway.infra import database
+from sluiceway.infra.services import Transaction
+from sluiceway.pipelines import cron
+from sluiceway.runs.creation import create_runs
+from sluiceway.triggers.skipped_slots import Skip, record_skips
+from sluiceway.triggers.skipped_slots import trim_skipped_slots as trim_skipped_slots
+
+BATCH_SIZE = 250
+# How long a pipeline is left alone after its schedule could not be read or its run could not be created.
+RETRY_AFTER = timedelta(minutes=1)
+
+log = structlog.get_logger()
+
+# NO KEY UPDATE, because a plain FOR UPDATE would pass over a pipeline whose documents are being inserted.
+_UNCLAIMED = (
+    select(Pipeline).where(Pipeline.enabled).limit(BATCH_SIZE).with_for_update(key_share=True, skip_locked=True)
+)
+_DUE = _UNCLAIMED.where(Pipeline.next_scheduled_at <= bindparam("now")).order_by(Pipeline.next_scheduled_at)
+_UNPLANNED = _UNCLAIMED.where(Pipeline.schedule_cron.is_not(None), Pipeline.next_scheduled_at.is_(None))
+# Each half has a partial index of its own, which an OR would not use in order.
+_CLAIM = select(Pipeline).from_statement(union_all(select(_DUE.cte("due")), select(_UNPLANNED.cte("unplanned"))))
+_MOVE_ON = text("""
+    UPDATE pipelines SET next_scheduled_at = planned.at
+    FROM unnest(CAST(:ids AS uuid[]), CAST(:times AS timestamptz[])) AS planned (id, at)
+    WHERE pipelines.id = planned.id
+""")
+
+
+@dataclass(frozen=True)
+class _Due:
+    pipeline: Pipeline
+    slot: datetime
+    missed: cron.Slots | None
+
+
+async def start_due_runs(tx: Transaction, now: datetime) -> bool:
+    """Start one batch of the runs that are due, and set their next times. True when more may be due."""
+    claimed = (await tx.session.scalars(_CLAIM, {"now": now})).all()
+    if not claimed:
+        return False
+
+    next_times: dict[UUID, datetime | None] = {}
+    due: list[_Due] = []
+    for pipeline in claimed:
+        try:
+            next_times[pipeline.id], owed = _plan(pipeline, now)
+        except cron.BadSchedule as fault:
+            log.error("A pipeline's schedule cannot be read", pipeline_id=str(pipeline.id), fault=str(fault))
+            next_times[pipeline.id], owed = now + RETRY_AFTER, None
+        if owed:
+            due.append(owed)
+
+    started, broken = await _start(tx, [owed.pipeline for owed in due])
+    next_times |= dict.fromkeys(broken, now + RETRY_AFTER)
+    await record_skips(tx, _skips([owed for owed in due if owed.pipeline.id not in broken], started))
+    await tx.session.execute(_MOVE_ON, {"ids": list(next_times), "times": list(next_times.values())})
+    return len(claimed) >= BATCH_SIZE
+
+
+def _plan(pipeline: Pipeline, now: datetime) -> tuple[datetime | None, _Due | None]:
+    """The pipeline's next time, and the slot that it is owed a run for."""
+    if pipeline.schedule_cron is None:
+        return None, None
+    schedule = pipeline.schedule_cron, pipeline.schedule_timezone
+    next_time = cron.next_slot(*schedule, now)
+    if pipeline.next_scheduled_at is None:
+        return next_time, None
+    missed, slot = cron.overdue(*schedule, pipeline.next_scheduled_at, now)
+    return next_time, _Due(pipeline, slot, missed)
+
+
+async def _start(tx: Transaction, pipelines: Sequence[Pipeline]) -> tuple[set[UUID], set[UUID]]:
+    """The pipelines that got a run, and those whose run cannot be created. A batch that fails is tried by halves."""
+    if not pipelines:
+        return set(), set()
+    # An attempt that is rolled back must announce and queue nothing.
+    attempt = Transaction(tx.services, tx.session)
+    try:
+        async with tx.session.begin_nested():
+            runs = await create_runs(attempt, pipelines, RunTrigger.SCHEDULED)
+    except Exception as error:
+        if database.is_outage(error) or database.is_deadlock(error):
+            raise
+        if len(pipelines) == 1:
+            log.exception("A scheduled run cannot be created", pipeline_id=str(pipelines[0].id))
+            return set(), {pipelines[0].id}
+        middle = len(pipelines) // 2
+        started, broken = await _start(tx, pipelines[:middle])
+        also_started, also_broken = await _start(tx, pipelines[middle:])
+        return started | also_started, broken | also_broken
+    tx.outbox.changes += attempt.outbox.changes
+    tx.outbox.topics |= attempt.outbox.topics
+    tx.after_commit += attempt.after_commit
+    return {run.pipeline_id for run in runs}, set()
+
+
+def _skips(due: Sequence[_Due], started: set[UUID]) -> list[Skip]:
+    missed = [Skip(owed.pipeline, owed.missed, SkipReason.DOWNTIME) for owed in due if owed.missed]
+    return missed + [
+        Skip(owed.pipeline, cron.Slots(owed.slot, owed.slot, 1), SkipReason.RUN_IN_FLIGHT)
+        for owed in due
+        if owed.pipeline.id not in started
+    ]
