@@ -1,13 +1,19 @@
-from typing import Any
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any, TypeVar
 
 import asyncpg
 import orjson
-from sqlalchemy import exc
+from sqlalchemy import event, exc
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from sluiceway.errors import Unavailable
 
+T = TypeVar("T")
+
 POOL_SIZE = 12
+RETRY_SECONDS = 0.25
 
 _SESSION_SETTINGS = {
     "application_name": "sluiceway",
@@ -33,7 +39,7 @@ async def connect(url: str) -> "asyncpg.Connection[asyncpg.Record]":
 
 
 def create_engine(url: str) -> AsyncEngine:
-    return create_async_engine(
+    engine = create_async_engine(
         "postgresql+asyncpg://",
         async_creator=lambda: connect(url),
         pool_size=POOL_SIZE,
@@ -43,6 +49,25 @@ def create_engine(url: str) -> AsyncEngine:
         json_serializer=to_json,
         json_deserializer=orjson.loads,
     )
+    event.listen(engine.sync_engine, "checkout", _replace_if_closed)
+    return engine
+
+
+def _replace_if_closed(_connection: object, entry: ConnectionPoolEntry, _proxy: object) -> None:
+    # asyncpg already knows when the server has hung up, so a restart fails no later request and needs no ping.
+    if entry.driver_connection is not None and entry.driver_connection.is_closed():
+        raise exc.DisconnectionError
+
+
+async def patiently(work: Callable[[], Awaitable[T]]) -> T:
+    """Repeat the work for as long as the database is away. It must be safe to do twice."""
+    while True:
+        try:
+            return await work()
+        except Exception as error:
+            if not is_outage(error):
+                raise
+        await asyncio.sleep(RETRY_SECONDS)
 
 
 def to_json(value: Any) -> str:

@@ -1,0 +1,117 @@
+"""Subscribers. Each outlives the request that began it, so its access is checked again while it watches."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from typing import Any, Concatenate, ParamSpec, TypeVar
+from uuid import UUID
+
+import structlog
+
+from sluiceway.accounts import tokens
+from sluiceway.accounts.context import Context
+from sluiceway.accounts.permissions import Permission, Principal
+from sluiceway.errors import Refusal, Unauthenticated
+from sluiceway.infra import database
+from sluiceway.infra.hub import Hub, Inbox, Reader
+from sluiceway.infra.services import Services
+
+log = structlog.get_logger()
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_RECHECK_SECONDS = 1.5
+# Deleting a workspace takes its members' access and cancels its runs at once. This lets the last events out.
+_GRACE_SECONDS = 1
+
+
+class Watcher:
+    """What a subscription's rule takes in place of a context. It holds no database connection."""
+
+    def __init__(self, services: Services, hub: Hub, principal: Principal) -> None:
+        self.principal = principal
+        self._services = services
+        self._hub = hub
+        self._workspace_id: UUID | None = None
+        self._inbox: Inbox[Any] | None = None
+        self._refusal: Refusal | None = None
+
+    def confine_to(self, workspace_id: UUID) -> None:
+        """From now on it sees this workspace alone, and ends when it may no longer read it."""
+        self.principal.require(workspace_id, Permission.CONNECTORS_READ)
+        self._workspace_id = workspace_id
+        self.principal = self.principal.within(workspace_id)
+
+    async def read(
+        self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
+        return await database.patiently(
+            lambda: self._services.read(lambda tx: rule(Context.of(tx, self.current_principal()), *args, **kwargs))
+        )
+
+    def current_principal(self) -> Principal:
+        if self._refusal:
+            raise self._refusal
+        return self.principal
+
+    @contextmanager
+    def follow(self, topic: str, reader: Reader[T], size: int = 1, *, at_once: bool = False) -> Iterator[Inbox[T]]:
+        with self._hub.follow(topic, reader, size, at_once=at_once) as self._inbox:
+            yield self._inbox
+
+    def recheck(self, principal: Principal | None) -> None:
+        try:
+            if principal is None:
+                raise Unauthenticated("This subscription's token was revoked or has expired. Use another token.")
+            if self._workspace_id is not None:
+                principal.require(self._workspace_id, Permission.CONNECTORS_READ)
+                self.principal = principal.within(self._workspace_id)
+        except Refusal as refusal:
+            self._refusal = refusal
+            if self._inbox:
+                self._inbox.close(refusal)
+
+
+class Watchers:
+    def __init__(self, services: Services) -> None:
+        self.hub = Hub(services)
+        self._services = services
+        self._watchers: set[Watcher] = set()
+
+    @contextmanager
+    def admit(self, principal: Principal) -> Iterator[Watcher]:
+        watcher = Watcher(self._services, self.hub, principal)
+        self._watchers.add(watcher)
+        try:
+            yield watcher
+        finally:
+            self._watchers.remove(watcher)
+
+    async def recheck_forever(self) -> None:
+        while True:
+            await asyncio.sleep(_RECHECK_SECONDS)
+            try:
+                await self._recheck(list(self._watchers))
+            except Exception as error:
+                if not database.is_outage(error):
+                    log.exception("Checking subscribers' access failed")
+
+    async def _recheck(self, watchers: list[Watcher]) -> None:
+        if watchers:
+            current = await self._services.read(tokens.principals, list({w.principal.token.id for w in watchers}))
+            await asyncio.sleep(_GRACE_SECONDS)
+            for watcher in watchers:
+                watcher.recheck(current.get(watcher.principal.token.id))
+
+
+@asynccontextmanager
+async def open_watchers(services: Services) -> AsyncIterator[Watchers]:
+    watchers = Watchers(services)
+    tasks = [asyncio.create_task(watchers.hub.listen()), asyncio.create_task(watchers.recheck_forever())]
+    try:
+        yield watchers
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks)

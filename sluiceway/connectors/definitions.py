@@ -1,0 +1,79 @@
+"""A workspace's connectors: a type, the config that its pipelines start from, and write-only secrets."""
+
+from collections.abc import Sequence
+from typing import Any, cast
+from uuid import UUID
+
+from sqlalchemy import select
+
+from models import Connector, Json
+from sluiceway.accounts.context import Context, Lock
+from sluiceway.accounts.permissions import Permission
+from sluiceway.connectors import registry
+from sluiceway.connectors.source import Source
+from sluiceway.errors import Invalid
+from sluiceway.infra.inputs import KEEP, Faults, Keep, model_faults, name_faults, refuse
+from sluiceway.infra.secrets import Vault
+
+
+async def create_connector(
+    ctx: Context, workspace_id: UUID, name: str, type: str, config: object, secrets: object
+) -> Connector:
+    await ctx.workspace(workspace_id, Permission.CONNECTORS_CREATE, Lock.KEEP)
+    if type not in registry.sources():
+        raise Invalid(
+            name_faults("name", name)
+            | {"type": f"is not a connector type; the types are {', '.join(registry.sources())}"}
+        )
+    connector = Connector(workspace_id=workspace_id, type=type, sealed_secrets=None)
+    _apply(ctx.services.vault, connector, name, config, secrets)
+    ctx.session.add(connector)
+    return connector
+
+
+async def update_connector(
+    ctx: Context, id: UUID, name: str | Keep | None, config: object, secrets: object
+) -> Connector:
+    connector = await ctx.find(Connector, id, Permission.CONNECTORS_UPDATE, Lock.EDIT)
+    name = connector.name if name is KEEP else name
+    _apply(ctx.services.vault, connector, name, connector.config if config is KEEP else config, secrets)
+    return connector
+
+
+def _apply(vault: Vault, connector: Connector, name: str | None, config: object, secrets: object) -> None:
+    source = registry.sources().get(connector.type, Source)
+    config = {} if config is None else config
+    # Its pipelines may supply the keys that it lacks.
+    config_faults = model_faults("config", source.Config, config, partial=True)
+    origins = [] if config_faults else source.origins(cast(Json, config))
+    faults: Faults = name_faults("name", name) | config_faults
+    if secrets is not KEEP and secrets is not None:
+        faults |= model_faults("secrets", source.Secrets, secrets)
+        if secrets and not origins and not config_faults:
+            faults["secrets"] = "are bound to the addresses in the connector's own config, and it has none"
+    refuse(faults)
+    connector.name, connector.config = cast(str, name), cast(Json, config)
+    if secrets is not KEEP:
+        # Sealed with their origins, so that no later edit of an address can send them elsewhere.
+        connector.sealed_secrets = vault.seal({"origins": origins, "secrets": secrets}) if secrets else None
+
+
+def secrets_by_origin(vault: Vault, source: type[Source], sealed: bytes | None) -> dict[str, Any]:
+    if sealed is None:
+        return {}
+    stored = vault.unseal(sealed)
+    return dict.fromkeys(stored["origins"], source.Secrets.model_validate(stored["secrets"]))
+
+
+def secret_origins(vault: Vault, connector: Connector) -> list[str]:
+    return list(vault.unseal(connector.sealed_secrets)["origins"]) if connector.sealed_secrets else []
+
+
+async def read_connectors(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, Connector]:
+    return await ctx.find_all(Connector, workspace_id, ids, Permission.CONNECTORS_READ)
+
+
+async def list_connectors(ctx: Context, workspace_id: UUID, _: Sequence[UUID]) -> dict[UUID, list[Connector]]:
+    ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
+    query = select(Connector).where(Connector.workspace_id == workspace_id).order_by(Connector.created_at)
+    return {workspace_id: list(await ctx.session.scalars(query))}

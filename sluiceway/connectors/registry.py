@@ -1,0 +1,80 @@
+"""The connector types: those built in, and those that packages add under the entry point group."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache
+
+from models import Json
+from sluiceway.connectors.source import Category, Source
+from sluiceway.connectors.web.crawler import Web
+from sluiceway.infra import plugins
+from sluiceway.infra.settings import Settings
+
+ENTRY_POINT_GROUP = "sluiceway.connectors"
+
+BUILT_IN: Mapping[str, type[Source]] = {"WEB": Web}
+
+
+class Availability(Enum):
+    AVAILABLE = auto()
+    MIGRATING = auto()
+    DISABLED = auto()
+
+
+@dataclass(frozen=True)
+class ConnectorType:
+    name: str
+    source: type[Source]
+    availability: Availability
+
+    @property
+    def description(self) -> str:
+        return self.source.description
+
+    @property
+    def category(self) -> Category:
+        return self.source.category
+
+    @property
+    def config_schema(self) -> Json:
+        return self.source.Config.model_json_schema()
+
+    @property
+    def secrets_schema(self) -> Json:
+        return self.source.Secrets.model_json_schema()
+
+    @property
+    def pipeline_eligible(self) -> bool:
+        return self.ineligibility is None
+
+    @property
+    def ineligibility(self) -> str | None:
+        """Why it cannot feed a pipeline."""
+        if self.source is Source:
+            return f"the connector type {self.name} is no longer installed on this server"
+        if self.category is not Category.DATA_SOURCE:
+            return f"the connector type {self.name} is a {self.category.name}; only a DATA_SOURCE can feed a pipeline"
+        if self.availability is not Availability.AVAILABLE:
+            return f"the connector type {self.name} is {self.availability.name} on this server"
+        return None
+
+
+@cache
+def sources() -> Mapping[str, type[Source]]:
+    return {**plugins.installed(ENTRY_POINT_GROUP), **BUILT_IN}
+
+
+def connector_type(settings: Settings, name: str) -> ConnectorType:
+    """A type that was uninstalled counts as disabled, so its connectors can still be listed and deleted."""
+    if name not in sources() or name.upper() in settings.disabled_connector_types:
+        availability = Availability.DISABLED
+    elif name.upper() in settings.migrating_connector_types:
+        availability = Availability.MIGRATING
+    else:
+        availability = Availability.AVAILABLE
+    return ConnectorType(name, sources().get(name, Source), availability)
+
+
+def connector_types(settings: Settings) -> list[ConnectorType]:
+    return [connector_type(settings, name) for name in sorted(sources())]

@@ -1,0 +1,67 @@
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator, Field
+
+from sluiceway.connectors.web import urls
+from sluiceway.extract.selector import check_selector
+from sluiceway.infra.inputs import JsonModel
+
+DEFAULT_DEPTH = 10
+
+_HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_MANAGED_HEADERS = {"host", "content-length", "transfer-encoding", "connection", "upgrade"}
+
+
+def _url(link: str) -> str:
+    return urls.parse(link).url
+
+
+def _glob(pattern: str) -> str:
+    if not pattern.startswith(("/", "*", "http://", "https://")):
+        raise ValueError("must start with /, * or the scheme, as in /docs/* or *.pdf")
+    return pattern
+
+
+def _selector(selector: str) -> str:
+    check_selector(selector)
+    return selector
+
+
+def _headers(headers: dict[str, str]) -> dict[str, str]:
+    # No message quotes a name: a secret pasted into the wrong place would come back in it.
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise ValueError("has a name that is not a valid HTTP header name")
+        if name.lower() in _MANAGED_HEADERS:
+            raise ValueError(f"cannot set {name.lower()}, which belongs to the connection")
+        if not value.isprintable():
+            raise ValueError("has a value with a line break or another control character")
+    return headers
+
+
+Glob = Annotated[str, Field(max_length=500), AfterValidator(_glob)]
+
+
+class WebConfig(JsonModel):
+    urls: list[Annotated[str, AfterValidator(_url)]] = Field(min_length=1, max_length=10_000)
+    """Where to start: pages, sitemaps, or RSS or Atom feeds."""
+    max_depth: int | None = Field(default=None, ge=0, le=1000, strict=True)
+    """How many links away to go. By default 10 from a page, and 0 from what a sitemap or a feed lists."""
+    max_pages: int = Field(default=1000, ge=1, le=10_000_000, strict=True)
+    """The most pages that one run takes."""
+    concurrency: int = Field(default=4, ge=1, le=64, strict=True)
+    """Requests at once to each host."""
+    include: list[Glob] = Field(default=[], max_length=100)
+    """If any are given, only addresses that match one of these globs are crawled."""
+    exclude: list[Glob] = Field(default=[], max_length=100)
+    """Addresses that match one of these globs are not crawled."""
+    selector: Annotated[str, Field(max_length=1000), AfterValidator(_selector)] | None = None
+    """A CSS selector for a page's content, in place of the automatic choice."""
+    timeout_seconds: float = Field(default=30, gt=0, le=300, strict=True)
+    """How long one request may take in all."""
+
+
+class WebSecrets(JsonModel):
+    headers: Annotated[dict[str, str], AfterValidator(_headers)] = {}
+    """Sent with each request to the origins that the connector's `urls` had when these were saved."""

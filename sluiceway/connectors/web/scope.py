@@ -1,0 +1,67 @@
+"""Which links a crawl follows."""
+
+from fnmatch import fnmatchcase
+from urllib.parse import unquote
+
+from sluiceway.connectors.source import PAGE, REDIRECT, Item, Unfollowed
+from sluiceway.connectors.web import urls
+from sluiceway.connectors.web.config import DEFAULT_DEPTH, WebConfig
+
+_MAX_SITEMAP_NESTING = 5
+
+
+class Scope:
+    """An item's notes hold the `folder` that it may not leave. A seed has none until its redirects have ended."""
+
+    def __init__(self, config: WebConfig) -> None:
+        self._config = config
+        self._max_depth = DEFAULT_DEPTH if config.max_depth is None else config.max_depth
+        # Listed pages start at the limit, unless a depth was asked for. One that is also linked gets the smaller.
+        self._listed_depth = DEFAULT_DEPTH if config.max_depth is None else 0
+        self._seed_folders = {urls.parse(url).folder for url in config.urls}
+
+    def follow(self, parent: Item, kind: str, link: str) -> Item | Unfollowed:
+        if kind == PAGE and parent.depth >= self._max_depth:
+            return Unfollowed("it is more links away than maxDepth allows")
+        try:
+            address = urls.parse(link)
+        except ValueError as error:
+            return Unfollowed(f"its address {error}")
+        if kind == "sitemap index":
+            nesting = parent.notes.get("nesting", 0) + 1
+            if nesting > _MAX_SITEMAP_NESTING:
+                return Unfollowed(f"sitemaps are nested more than {_MAX_SITEMAP_NESTING} deep")
+            return Item(address.url, is_root=True, notes={"nesting": nesting})
+        if kind == REDIRECT and parent.is_root:
+            return Item(address.url, parent.depth, is_root=True, notes=parent.notes)
+
+        if kind == PAGE or (kind == REDIRECT and "listed" not in parent.notes):
+            folder = parent.notes.get("folder") or self._folder_of_seed(parent)
+            if not address.is_below(folder):
+                return Unfollowed(f"it is outside {folder}")
+            item = Item(address.url, parent.depth + (kind == PAGE), notes={"folder": folder})
+        else:
+            # What a sitemap or a feed lists is taken wherever it is.
+            beside = parent.notes.get("folder") or urls.parse(parent.key).folder
+            folder = beside if address.is_below(beside) else address.folder
+            item = Item(address.url, self._listed_depth, notes={"folder": folder, "listed": True})
+        exclusion = self.exclusion(address)
+        return Unfollowed(exclusion, excluded=True) if exclusion else item
+
+    def exclusion(self, address: urls.Address) -> str | None:
+        if self._config.include and not any(_matches(address, glob) for glob in self._config.include):
+            return "it matches none of the include globs"
+        glob = next((glob for glob in self._config.exclude if _matches(address, glob)), None)
+        return glob and f"it matches the exclude glob {glob}"
+
+    def _folder_of_seed(self, seed: Item) -> str:
+        """The widest that holds it, so that it doesn't matter which of two nested seeds reaches a page first."""
+        folder = urls.parse(seed.key).folder
+        above = (folder[: end + 1] for end, character in enumerate(folder) if character == "/")
+        return folder if seed.via else next((f for f in above if f in self._seed_folders), folder)
+
+
+def _matches(address: urls.Address, glob: str) -> bool:
+    start = address.origin if glob.startswith("http") else ""
+    whole = start + address.url.removeprefix(address.origin)
+    return any(fnmatchcase(unquote(text), unquote(glob)) for text in (whole, start + address.path))

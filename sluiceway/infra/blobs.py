@@ -1,0 +1,67 @@
+"""Stored files, in a folder or on S3."""
+
+import asyncio
+import os
+from contextlib import suppress
+from pathlib import Path
+from uuid import uuid4
+
+import obstore
+from obstore.exceptions import AlreadyExistsError, BaseError
+from obstore.store import LocalStore, ObjectStore, from_url
+
+from sluiceway.errors import SetupError, Unavailable
+from sluiceway.infra.settings import Settings
+
+_IDENTITY_KEY = "identity"
+
+
+def open_store(settings: Settings) -> ObjectStore:
+    if settings.blob_url:
+        try:
+            return from_url(settings.blob_url)
+        except (BaseError, ValueError, OSError) as error:
+            raise SetupError(f"SLUICEWAY_BLOB_URL is not valid: {str(error).splitlines()[0]}") from None
+    folder = settings.data_dir / "blobs"
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return LocalStore(folder)
+
+
+async def store_identity(store: ObjectStore) -> str:
+    """A name kept in the store itself, so it is the same by whatever address the store is reached."""
+    with suppress(AlreadyExistsError):
+        await obstore.put_async(store, _IDENTITY_KEY, uuid4().hex.encode(), mode="create")
+    return bytes(await (await obstore.get_async(store, _IDENTITY_KEY)).bytes_async()).decode()
+
+
+async def put(store: ObjectStore, key: str, content: bytes) -> None:
+    """Returns once the content would survive a power cut."""
+    try:
+        await obstore.put_async(store, key, content)
+        if isinstance(store, LocalStore):
+            await asyncio.to_thread(_sync, Path(store.prefix or "/", key))
+    except (BaseError, OSError) as error:
+        raise Unavailable(f"The file store cannot be written: {str(error).splitlines()[0]}") from error
+
+
+async def delete_below(store: ObjectStore, prefix: str) -> None:
+    async for found in obstore.list(store, prefix, chunk_size=1000):
+        with suppress(FileNotFoundError):
+            await obstore.delete_async(store, [blob["path"] for blob in found])
+    if isinstance(store, LocalStore):
+        await asyncio.to_thread(_remove_empty_folders, Path(store.prefix or "/", prefix))
+
+
+def _sync(file: Path) -> None:
+    for path in (file, file.parent):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _remove_empty_folders(top: Path) -> None:
+    for folder, _, _ in os.walk(top, topdown=False):
+        with suppress(OSError):
+            Path(folder).rmdir()

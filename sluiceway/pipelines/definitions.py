@@ -1,0 +1,132 @@
+"""Creating, changing and reading pipelines. Their flows have rules of their own."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from datetime import UTC, datetime
+from uuid import UUID
+
+from models import Connector, Json, Pipeline
+from sluiceway.accounts.context import Context, Lock
+from sluiceway.accounts.permissions import Permission
+from sluiceway.connectors.registry import connector_type
+from sluiceway.errors import NotFound
+from sluiceway.flow.shape import new_flow
+from sluiceway.infra.inputs import KEEP, Faults, Keep, model_faults, name_faults, refuse
+from sluiceway.infra.paging import Page, Rows, Window, read_pages
+from sluiceway.knowledge import folders
+from sluiceway.pipelines import cron
+from sluiceway.pipelines.editing import check_revision, editing
+
+DEFAULT_TIME_LIMIT_SECONDS = 6 * 3600
+MAX_TIME_LIMIT_SECONDS = 30 * 24 * 3600
+
+
+@dataclass(frozen=True)
+class Changes:
+    """Each is named after its column."""
+
+    name: str | Keep | None = KEEP
+    config: object = KEEP
+    save_to_kb: bool | Keep | None = KEEP
+    destination_folder_id: UUID | Keep | None = KEEP
+    schedule_cron: str | Keep | None = KEEP
+    schedule_timezone: str | Keep | None = KEEP
+    enabled: bool | Keep | None = KEEP
+    time_limit_seconds: int | Keep | None = KEEP
+
+
+def _defaults() -> dict[str, object]:
+    """What a new pipeline has, and what null puts back."""
+    return dict.fromkeys(field.name for field in fields(Changes)) | {
+        "config": {},
+        "save_to_kb": False,
+        "schedule_timezone": "UTC",
+        "enabled": True,
+        "time_limit_seconds": DEFAULT_TIME_LIMIT_SECONDS,
+    }
+
+
+async def create_pipeline(ctx: Context, workspace_id: UUID, connector_id: UUID, changes: Changes) -> Pipeline:
+    await ctx.workspace(workspace_id, Permission.CONNECTORS_CREATE, Lock.KEEP)
+    connector = await ctx.session.get(Connector, connector_id, with_for_update=Lock.KEEP.value)
+    if connector is None or connector.workspace_id != workspace_id:
+        raise NotFound("connector")
+    pipeline = Pipeline(
+        workspace_id=workspace_id,
+        connector_id=connector_id,
+        created_by_id=ctx.principal.user_id,
+        flow=new_flow(),
+        next_scheduled_at=None,
+        **_defaults(),
+    )
+    ineligibility = connector_type(ctx.services.settings, connector.type).ineligibility
+    faults = await _apply(ctx, pipeline, changes)
+    refuse(faults | ({"connectorId": ineligibility} if ineligibility else _config_faults(ctx, connector, pipeline)))
+    _plan(pipeline)
+    ctx.session.add(pipeline)
+    await ctx.session.flush()
+    ctx.outbox.pipeline_changed(workspace_id, pipeline.id)
+    return pipeline
+
+
+async def update_pipeline(ctx: Context, id: UUID, changes: Changes, base_revision: int | None) -> Pipeline:
+    async with editing(ctx, id) as pipeline:
+        check_revision(pipeline, base_revision)
+        connector = None if changes.config is KEEP else await ctx.session.get(Connector, pipeline.connector_id)
+        schedule = _schedule(pipeline)
+        faults = await _apply(ctx, pipeline, changes)
+        refuse(faults | (_config_faults(ctx, connector, pipeline) if connector else {}))
+        # Saving the same schedule again must not lose a slot that is due this moment.
+        if _schedule(pipeline) != schedule:
+            _plan(pipeline)
+    return pipeline
+
+
+async def _apply(ctx: Context, pipeline: Pipeline, changes: Changes) -> Faults:
+    folder_id = changes.destination_folder_id
+    if isinstance(folder_id, UUID) and not await folders.existing(ctx, pipeline.workspace_id, [folder_id], keep=True):
+        raise NotFound("folder")
+    for name, default in _defaults().items():
+        if (value := getattr(changes, name)) is not KEEP:
+            setattr(pipeline, name, default if value is None else value)
+    faults = name_faults("name", pipeline.name)
+    if changes.schedule_cron is not KEEP or changes.schedule_timezone is not KEEP or changes.enabled is True:
+        faults |= cron.schedule_faults(pipeline.schedule_cron, pipeline.schedule_timezone)
+    if not 1 <= pipeline.time_limit_seconds <= MAX_TIME_LIMIT_SECONDS:
+        faults["timeLimitSeconds"] = f"must be from 1 to {MAX_TIME_LIMIT_SECONDS}"
+    return faults
+
+
+def _config_faults(ctx: Context, connector: Connector, pipeline: Pipeline) -> Faults:
+    config = merged_config(connector, pipeline) if isinstance(pipeline.config, Mapping) else pipeline.config
+    return model_faults("config", connector_type(ctx.services.settings, connector.type).source.Config, config)
+
+
+def merged_config(connector: Connector, pipeline: Pipeline) -> Json:
+    return connector.config | pipeline.config
+
+
+def _schedule(pipeline: Pipeline) -> tuple[str, str] | None:
+    return (pipeline.schedule_cron, pipeline.schedule_timezone) if pipeline.enabled and pipeline.schedule_cron else None
+
+
+def _plan(pipeline: Pipeline) -> None:
+    schedule = _schedule(pipeline)
+    pipeline.next_scheduled_at = cron.next_slot(*schedule, datetime.now(UTC)) if schedule else None
+
+
+async def read_pipeline(ctx: Context, id: UUID) -> Pipeline:
+    return await ctx.find(Pipeline, id, Permission.CONNECTORS_READ)
+
+
+async def read_pipelines(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, Pipeline]:
+    return await ctx.find_all(Pipeline, workspace_id, ids, Permission.CONNECTORS_READ)
+
+
+async def list_pipelines(
+    ctx: Context, workspace_id: UUID, _: Sequence[UUID], window: Window
+) -> dict[UUID, Page[Pipeline]]:
+    ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
+    return await read_pages(
+        ctx, [workspace_id], Rows(Pipeline, Pipeline.workspace_id, (Pipeline.created_at, Pipeline.id)), window
+    )

@@ -1,0 +1,28 @@
+"""Every edit of a pipeline is one read-modify-write under its row lock."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from uuid import UUID
+
+from models import Pipeline
+from sluiceway.accounts.context import Context, Lock
+from sluiceway.accounts.permissions import Permission
+from sluiceway.errors import Conflict
+
+
+@asynccontextmanager
+async def editing(ctx: Context, pipeline_id: UUID) -> AsyncIterator[Pipeline]:
+    pipeline = await ctx.find(Pipeline, pipeline_id, Permission.CONNECTORS_UPDATE, Lock.EDIT)
+    yield pipeline
+    pipeline.edit_revision += 1
+    pipeline.updated_at = datetime.now(UTC)
+    ctx.outbox.pipeline_changed(pipeline.workspace_id, pipeline.id)
+
+
+def check_revision(pipeline: Pipeline, base_revision: int | None) -> None:
+    if base_revision is not None and base_revision != pipeline.edit_revision:
+        raise Conflict(
+            f"The pipeline is at revision {pipeline.edit_revision}, not {base_revision}. Read it again, then redo the edit.",
+            currentRevision=pipeline.edit_revision,
+        )

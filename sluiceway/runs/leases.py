@@ -1,0 +1,93 @@
+"""Which worker holds a run, and for how long. The database's clock is the only one that counts."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy import text
+
+from models import Json, Run
+from sluiceway.infra.database import to_json
+from sluiceway.infra.queue import Lane
+from sluiceway.infra.services import Transaction
+
+# A message younger than this is most likely still on its way.
+_RESEND_AFTER_SECONDS = 2
+_RESEND_LIMIT = 1000
+
+_TAKE = text("""
+    UPDATE run_leases
+    SET attempt = :attempt, expires_at = now() + make_interval(secs => :seconds),
+        deaths = deaths + CAST(expires_at IS NOT NULL AS int)
+    WHERE run_id = :run AND (expires_at IS NULL OR expires_at < now())
+    RETURNING checkpoint, deaths
+""")
+# A locked row is skipped, so that one run's transaction never holds up the renewal of the others.
+_RENEW = text("""
+    WITH held AS (
+        SELECT run_id, attempt FROM run_leases
+        JOIN unnest(CAST(:runs AS uuid[]), CAST(:attempts AS int[])) AS mine (run_id, attempt) USING (run_id, attempt)
+    ), free AS (
+        SELECT run_id FROM run_leases JOIN held USING (run_id, attempt) WHERE expires_at IS NOT NULL
+        FOR NO KEY UPDATE OF run_leases SKIP LOCKED
+    ), renewed AS (
+        UPDATE run_leases SET expires_at = now() + make_interval(secs => :seconds) WHERE run_id IN (SELECT * FROM free)
+    )
+    SELECT run_id FROM held
+""")
+_CHECKPOINT = text("UPDATE run_leases SET checkpoint = CAST(:checkpoint AS jsonb), deaths = 0 WHERE run_id = :run")
+_HAND_BACK = text("""
+    UPDATE run_leases SET expires_at = NULL, queued_at = now(), checkpoint = checkpoint || CAST(:extra AS jsonb)
+    WHERE run_id = :run AND attempt = :attempt
+""")
+_UNATTENDED = text("""
+    (SELECT run_id, true FROM run_leases WHERE expires_at < now() LIMIT :limit)
+    UNION ALL
+    (SELECT run_id, attempt = 0 FROM run_leases
+     WHERE expires_at IS NULL AND queued_at < now() - make_interval(secs => :seconds)
+     ORDER BY attempt > 0, queued_at LIMIT :limit)
+""")
+
+
+@dataclass(frozen=True)
+class Lease:
+    checkpoint: Json
+    deaths: int
+
+
+async def take(tx: Transaction, run_id: UUID, attempt: int) -> Lease | None:
+    """Hold the run's row lock. A lease that ran out, rather than being handed back, counts as a worker's death."""
+    values = {"run": run_id, "attempt": attempt, "seconds": tx.services.settings.lease_seconds}
+    row = (await tx.session.execute(_TAKE, values)).first()
+    return Lease(*row) if row else None
+
+
+async def renew(tx: Transaction, attempts: Mapping[UUID, int]) -> set[UUID]:
+    """Returns the runs that are still this worker's."""
+    values = {
+        "runs": list(attempts),
+        "attempts": list(attempts.values()),
+        "seconds": tx.services.settings.lease_seconds,
+    }
+    return set(await tx.session.scalars(_RENEW, values))
+
+
+async def checkpoint(tx: Transaction, run: Run, state: Json) -> None:
+    await tx.session.execute(_CHECKPOINT, {"run": run.id, "checkpoint": to_json(state)})
+
+
+async def hand_back(tx: Transaction, run: Run, extra_state: Json) -> None:
+    await tx.session.execute(_HAND_BACK, {"run": run.id, "attempt": run.attempt, "extra": to_json(extra_state)})
+    tx.after_commit.append(partial(tx.services.queue.send, Lane.RESUMED, [run.id]))
+
+
+async def resend_unattended(tx: Transaction) -> None:
+    """Send again the runs whose message or worker may be lost. The queue drops those that it already has.
+
+    A dead worker's runs go with the new ones, so that they don't wait behind every long run.
+    """
+    rows = (await tx.session.execute(_UNATTENDED, {"limit": _RESEND_LIMIT, "seconds": _RESEND_AFTER_SECONDS})).all()
+    for lane in Lane:
+        ids = [run_id for run_id, urgent in rows if urgent == (lane is Lane.NEW)]
+        tx.after_commit.append(partial(tx.services.queue.send, lane, ids))

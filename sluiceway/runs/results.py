@@ -1,0 +1,60 @@
+"""A run's result file: JSON Lines, stored as one immutable part for each batch."""
+
+from collections.abc import AsyncIterator, Iterable
+from uuid import UUID, uuid4
+
+import obstore
+from obstore.store import ObjectStore
+from sqlalchemy import select
+
+from models import IN_FLIGHT, ResultPart, Run
+from sluiceway.accounts.context import Context
+from sluiceway.accounts.permissions import Permission, Principal
+from sluiceway.document import Document
+from sluiceway.errors import NotFound
+from sluiceway.infra import blobs
+from sluiceway.infra.database import to_json
+from sluiceway.infra.services import Services
+
+
+def result_prefix(workspace_id: UUID, pipeline_id: UUID, run_id: UUID | None = None) -> str:
+    """Where a run's parts lie, or those of all the pipeline's runs."""
+    return f"{workspace_id}/results/{pipeline_id}/" + (f"{run_id}/" if run_id else "")
+
+
+def has_result_file(run: Run) -> bool:
+    return run.result_blob_key is not None and run.status not in IN_FLIGHT
+
+
+async def write_part(store: ObjectStore, run: Run, documents: Iterable[Document]) -> str:
+    """Returns its key. It belongs to the file only once a ResultPart row with that key is committed."""
+    key = f"{run.result_blob_key}{uuid4().hex}.jsonl"
+    await blobs.put(store, key, "".join(f"{_line(document)}\n" for document in documents).encode())
+    return key
+
+
+def _line(document: Document) -> str:
+    text = {"key": document.key, "title": document.title, "markdown": document.markdown}
+    return to_json(text | {"tags": document.tags, "metadata": dict(document.metadata), "folderId": document.folder_id})
+
+
+async def result_lines(services: Services, principal: Principal, run_id: UUID) -> AsyncIterator[bytes]:
+    """Refuses at once. What it returns streams the file, and holds no database connection."""
+    keys = await services.read(lambda tx: _part_keys(Context.of(tx, principal), run_id))
+    return _stream(services.blobs, keys)
+
+
+async def _part_keys(ctx: Context, run_id: UUID) -> list[str]:
+    if not has_result_file(await ctx.find(Run, run_id, Permission.CONNECTORS_READ)):
+        raise NotFound("result file")
+    return list(
+        await ctx.session.scalars(
+            select(ResultPart.blob_key).where(ResultPart.run_id == run_id).order_by(ResultPart.number)
+        )
+    )
+
+
+async def _stream(store: ObjectStore, keys: list[str]) -> AsyncIterator[bytes]:
+    for key in keys:
+        async for chunk in (await obstore.get_async(store, key)).stream(min_chunk_size=1 << 20):
+            yield bytes(chunk)

@@ -1,0 +1,122 @@
+"""Following one run's progress, or every status change in a workspace."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import suppress
+from uuid import UUID
+
+from sqlalchemy import inspect, select
+
+from models import IN_FLIGHT, Event, EventLog, Run
+from sluiceway.accounts.context import Context
+from sluiceway.accounts.watcher import Watcher
+from sluiceway.errors import Conflict, Invalid, NotFound
+from sluiceway.infra.events import topic
+from sluiceway.infra.hub import Inbox
+from sluiceway.infra.services import Transaction
+from sluiceway.pipelines.definitions import read_pipeline
+from sluiceway.runs.history import read_run
+
+PROGRESS_INTERVAL_SECONDS = 0.25
+EVENT_BUFFER = 256
+
+
+async def watch_run(watcher: Watcher, id: UUID) -> AsyncGenerator[Run, None]:
+    async def reread(tx: Transaction, _: object) -> list[Run | None]:
+        return [await tx.session.get(Run, id)]
+
+    # Following comes before the first reading, so nothing falls between them.
+    with watcher.follow(topic("run", id), reread) as inbox:
+        run = await watcher.read(read_run, id)
+        watcher.confine_to(run.workspace_id)
+        yield run
+        while run.status in IN_FLIGHT:
+            run = await _next_to_send(inbox, run) or await watcher.read(_as_it_ended, run)
+            yield run
+
+
+async def _next_to_send(inbox: Inbox[Run | None], sent: Run) -> Run | None:
+    """A new status at once, or the latest progress once the interval has passed. None if the run was deleted."""
+    quiet_until = asyncio.get_running_loop().time() + PROGRESS_INTERVAL_SECONDS
+    latest = await _newer(inbox, sent)
+    with suppress(TimeoutError):
+        async with asyncio.timeout_at(quiet_until):
+            while latest and latest.status is sent.status:
+                latest = await _newer(inbox, latest)
+    return latest
+
+
+async def _newer(inbox: Inbox[Run | None], than: Run) -> Run | None:
+    while (run := await inbox.get()) and run.revision <= than.revision:
+        pass
+    return run
+
+
+async def _as_it_ended(ctx: Context, deleted: Run) -> Run:
+    """The row has gone with its pipeline, but the log still says how the run ended."""
+    query = select(Event).where(Event.workspace_id == deleted.workspace_id, Event.run_id == deleted.id)
+    event = await ctx.session.scalar(query.order_by(Event.number.desc()).limit(1))
+    if event is None or event.status in IN_FLIGHT:
+        raise NotFound("run")
+    columns = {name: value for name, value in vars(deleted).items() if name in inspect(Run).column_attrs}
+    return Run(**columns | {"status": event.status, "finished_at": event.at})
+
+
+async def watch_events(
+    watcher: Watcher, workspace_id: UUID, pipeline_id: UUID | None, after: str | None
+) -> AsyncGenerator[Event, None]:
+    async def newest(tx: Transaction, last: Event | None) -> list[Event]:
+        query = select(Event).where(Event.workspace_id == workspace_id, Event.number > (last.number if last else 0))
+        return list(await tx.session.scalars(query.order_by(Event.number.desc()).limit(EVENT_BUFFER)))[::-1]
+
+    watcher.confine_to(workspace_id)
+    position = watcher.principal.event_heads[workspace_id] if after is None else _parse_cursor(after)
+    with watcher.follow(topic("events", workspace_id), newest, EVENT_BUFFER) as inbox:
+        if pipeline_id:
+            await watcher.read(_check_pipeline, workspace_id, pipeline_id, position)
+        behind = True
+        while True:
+            if behind:
+                events = await watcher.read(_events_after, workspace_id, position)
+                behind = len(events) == EVENT_BUFFER
+            else:
+                event = await inbox.get()
+                # Numbers have no gaps, so a gap means that the buffer overflowed. The log has what was dropped.
+                behind = event.number > position + 1
+                events = [event] if event.number == position + 1 else []
+            for event in events:
+                position = event.number
+                if pipeline_id in (None, event.pipeline_id):
+                    yield event
+
+
+async def _check_pipeline(ctx: Context, workspace_id: UUID, pipeline_id: UUID, position: int) -> None:
+    """A pipeline that was deleted while the client was away still has its last events to give."""
+    missed = select(Event.number).where(
+        Event.workspace_id == workspace_id, Event.number > position, Event.pipeline_id == pipeline_id
+    )
+    if await ctx.session.scalar(missed.limit(1)) is None:
+        await read_pipeline(ctx, pipeline_id)
+
+
+async def _events_after(ctx: Context, workspace_id: UUID, position: int) -> list[Event]:
+    query = select(Event).where(Event.workspace_id == workspace_id, Event.number > position)
+    events = list(await ctx.session.scalars(query.order_by(Event.number).limit(EVENT_BUFFER)))
+    if events and events[0].number == position + 1:
+        return events
+    log = await ctx.session.get(EventLog, workspace_id)
+    if log and position < log.floor:
+        raise Conflict(
+            "The events after this cursor are no longer kept. Reload what you show, then subscribe with the "
+            "workspace's eventCursor.",
+            oldestCursor=str(log.floor),
+        )
+    if position > (log.head if log else 0):
+        raise Invalid({"after": "is not a cursor of this workspace"})
+    return events
+
+
+def _parse_cursor(cursor: str) -> int:
+    if not (cursor.isascii() and cursor.isdecimal() and len(cursor) < 19):
+        raise Invalid({"after": "is not a cursor; pass a RunEvent's cursor or a Workspace's eventCursor"})
+    return int(cursor)
