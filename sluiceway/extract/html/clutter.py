@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from turbohtml import Element
 
-from sluiceway.extract.html.sizes import Sizes, children, is_running_text
+from sluiceway.extract.html.sizes import HEADINGS, INLINE, Sizes, children, is_running_text
 
 _BOXES = frozenset({"div", "section", "article", "header", "ul", "ol"})
 # These are kept or dropped whole.
-_INDIVISIBLE = frozenset({"p", "pre", "table", "dl", "a", "blockquote"})
+_INDIVISIBLE = INLINE | HEADINGS | {"p", "pre", "table", "dl", "blockquote"}
 
 # No box with more than this share of the prose is clutter.
 _SMALL_PART = 0.1

@@ -38,8 +38,8 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _NOT_A_NAME = re.compile(r"(has|with|no|is|tag|category|language|highlight)[-_]|.*[:\[]")
 # A lone "comment" is also what API references call a description.
 _COMMENT_AREA = re.compile(r"comment[-_]*(list|area|section|thread|wrap|container|body)", re.IGNORECASE)
-# A sentence, a title or a piece of code is kept or dropped whole.
-_INDIVISIBLE = HEADINGS | word_set("p pre code dt math")
+# A sentence, a title, a link or a piece of code is kept or dropped whole.
+_INDIVISIBLE = HEADINGS | word_set("p a pre code dt math")
 
 # Names mislead: a wrapper of the whole page may be called "sidebar-layout". So an element stays when it holds most of
 # the page's prose, or some of it and the title too.

@@ -78,11 +78,11 @@ def _tidy_images(root: Element, base: str) -> None:
     """Keep the illustrations that have a description. Other images are icons, thumbnails and ornaments."""
     in_text = cache(is_running_text)
     for image in root.select("img"):
-        address = resolve(image.attr("data-src") or image.attr("src") or "data:", base)
         description = " ".join((image.attr("alt") or "").split())
-        holder = image.parent.closest(":not(a, picture, span)") if image.parent else None
-        illustrates = holder and (holder.closest("p, figure, td") or in_text(holder)) and not image.closest("a")
-        if illustrates and description and address and not address.startswith("data:"):
+        holder = image.closest(":not(img, picture, span)") if description and not image.closest("a") else None
+        illustrates = holder and (holder.closest("p, figure, td") or in_text(holder))
+        reference = image.attr("data-src") or image.attr("src")
+        if illustrates and reference and not reference.startswith("data:") and (address := resolve(reference, base)):
             image.replace_with(Element("img", {"src": address, "alt": description}))
         else:
             image.decompose()
