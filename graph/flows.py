@@ -1,0 +1,113 @@
+"""A pipeline's flow, and what is still wrong with it."""
+
+import asyncio
+
+import strawberry
+from strawberry import ID, Parent
+from strawberry.scalars import JSON
+
+import models
+from graph.context import Info
+from graph.values import field
+from sluiceway.flow import kinds, review, shape
+from sluiceway.nodes.registry import node_types
+from sluiceway.pipelines.flow_checks import find_folders, review_of
+
+
+@strawberry.type(description="Where a node's top left corner lies on an editor's canvas.")
+class Position:
+    x: float = field("Pixels to the right.")
+    y: float = field("Pixels down.")
+
+
+@strawberry.type(description="An output of a node, where one edge can start.")
+class Handle:
+    name: str = field("`output` on a plain node; `output_0`, `output_1` and so on for a router.")
+    label: str | None = field("What the output stands for, such as a router's keyword.")
+
+
+@strawberry.type(description="One step of a flow. Every node but Start has one input, called `input`.")
+class FlowNode:
+    id: ID = field("`start`, `end`, one that the server made such as `Filter-3fa9c`, or an editor's own.")
+    type: str = field("`Start`, `End`, or a name from `nodeTypes`.")
+    name: str = field("Unique within the pipeline.")
+    params: JSON = field("As stored, right or wrong. The type's `paramsSchema` describes them.")
+    position: Position = field("Where an editor draws it.")
+
+    @strawberry.field(description="Its outputs, even while its params are wrong.", graphql_type=list[Handle])
+    @staticmethod
+    def output_handles(node: Parent[shape.Node]) -> tuple[kinds.Handle, ...]:
+        return shape.inspect(node, node_types()).outputs
+
+
+@strawberry.type(description="A wire from one node's output to another's input.")
+class FlowEdge:
+    id: ID = field("It stays the same when a keyword edit moves the edge, so do not parse it.")
+    source: ID = field("The node that documents leave.")
+    source_handle: str = field("The output that they leave by.")
+    target: ID = field("The node that they enter.")
+    target_handle: str = field("The input that they enter by.")
+
+
+@strawberry.type(description="What is wrong with one node.")
+class NodeError:
+    node_id: ID = field("The node at fault.")
+    message: str = field("What is wrong, and how to mend it.")
+    field: str = field("A parameter's name, or `root` for the node as a whole.")
+
+
+@strawberry.type(description="What keeps a flow from running. None of it keeps an edit from landing.")
+class PipelineErrors:
+    nodes: list[NodeError] = field(
+        "Missing or wrong params. Under `root`: an End that nothing reaches, two edges on one output, "
+        "and a type that is not installed."
+    )
+    edges: list[ID] = field("Edges on a handle that does not exist, and edges that share an output.")
+    pipeline: list[str] = field("Cycles, each with its nodes named.")
+
+
+@strawberry.type(description="An input or an output that has no edge.")
+class UnwiredHandle:
+    node_id: ID = field("The node that has the handle.")
+    handle: str = field("`input`, or the name of an output.")
+    label: str | None = field("What the output stands for, such as a router's keyword.")
+
+
+async def _errors(pipeline: models.Pipeline, info: Info) -> review.Errors:
+    reviewed = review_of(pipeline)
+    lookups = [info.context.load(find_folders, pipeline.workspace_id, id) for id in reviewed.folder_ids]
+    return reviewed.errors({id for id in await asyncio.gather(*lookups) if id})
+
+
+@strawberry.type
+class PipelineFlow:
+    edit_revision: int = field("Raised by every edit. Pass it as `baseRevision` to refuse an edit on a stale view.")
+    flow: JSON = field("`{nodes, edges}` as React Flow takes them. `saveFlow` takes the same.")
+
+    @strawberry.field(description="The flow's nodes, Start and End among them.", graphql_type=list[FlowNode])
+    @staticmethod
+    def nodes(pipeline: Parent[models.Pipeline]) -> list[shape.Node]:
+        return list(review_of(pipeline).flow.nodes.values())
+
+    @strawberry.field(description="The wires between the nodes.", graphql_type=list[FlowEdge])
+    @staticmethod
+    def edges(pipeline: Parent[models.Pipeline]) -> list[shape.Edge]:
+        return list(review_of(pipeline).flow.edges.values())
+
+    @strawberry.field(description="Whether the flow can run: true exactly when `errors` is empty.")
+    @staticmethod
+    async def valid(pipeline: Parent[models.Pipeline], info: Info) -> bool:
+        return (await _errors(pipeline, info)).empty
+
+    @strawberry.field(description="What is still wrong with the flow.", graphql_type=PipelineErrors)
+    @staticmethod
+    async def errors(pipeline: Parent[models.Pipeline], info: Info) -> review.Errors:
+        return await _errors(pipeline, info)
+
+    @strawberry.field(
+        description="Open inputs and outputs. They never block a run: a document that leaves by one counts as filtered.",
+        graphql_type=list[UnwiredHandle],
+    )
+    @staticmethod
+    def unwired_handles(pipeline: Parent[models.Pipeline]) -> list[review.UnwiredHandle]:
+        return list(review_of(pipeline).unwired_handles())

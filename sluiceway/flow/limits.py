@@ -1,0 +1,22 @@
+import orjson
+
+from models import Json
+from sluiceway.errors import Limit
+
+MAX_NODES = 500
+MAX_EDGES = 2000
+MAX_BYTES = 1_000_000
+# Enough to build the largest flow in one call.
+MAX_EDITS = 3000
+
+
+def check_counts(nodes: int, edges: int) -> None:
+    for count, most, what in ((nodes, MAX_NODES, "nodes"), (edges, MAX_EDGES, "edges")):
+        if count > most:
+            raise Limit(f"The flow would have {count:,} {what}; the most is {most:,}. Delete some first.", limit=most)
+
+
+def check_size(flow: Json) -> None:
+    size = len(orjson.dumps(flow))
+    if size > MAX_BYTES:
+        raise Limit(f"The flow would take {size:,} bytes as JSON; the most is {MAX_BYTES:,} (1 MB).", limit=MAX_BYTES)

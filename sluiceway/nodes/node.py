@@ -1,0 +1,57 @@
+"""What a node type is. A package that adds one needs this module alone."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Generic, TypeVar
+
+from models import Json
+from sluiceway.connectors.io import Io
+from sluiceway.document import Document
+from sluiceway.flow.kinds import ONE_OUTPUT, OUTPUT, Handle, Revision
+from sluiceway.infra.inputs import JsonModel
+
+__all__ = ["Document", "Drop", "Emit", "Handle", "Io", "JsonModel", "Node", "Revision"]
+
+P = TypeVar("P", bound=JsonModel)
+
+
+@dataclass(frozen=True)
+class Emit:
+    document: Document
+    output: str = OUTPUT
+
+
+@dataclass(frozen=True)
+class Drop:
+    # Users read it in the run's items.
+    reason: str
+
+
+class Node(ABC, Generic[P]):
+    """A subclass's docstring is published as the type's description. One instance serves many documents at once."""
+
+    Params: type[P]
+    # Whether it does anything outside the process. A preview does not call such a node.
+    has_effects: ClassVar[bool] = False
+    # Raise it when the same params give another result, so that runs handle unchanged documents again.
+    version: ClassVar[int] = 1
+    # The params that hold a folder's id, which must lie in the pipeline's workspace.
+    folder_params: ClassVar[Sequence[str]] = ()
+
+    def __init__(self, params: P) -> None:
+        self.params = params
+
+    @staticmethod
+    def outputs(params: Json) -> Sequence[Handle]:
+        """Asked even when the params are wrong, so that a node can be wired before it is finished."""
+        return ONE_OUTPUT
+
+    @staticmethod
+    def revise(before: Json, changes: Json) -> Revision:
+        """Merge an edit into the stored params. Null takes a key away. Neither argument may be changed."""
+        return Revision({key: value for key, value in (before | changes).items() if changes.get(key, ...) is not None})
+
+    @abstractmethod
+    async def process(self, document: Document, io: Io) -> Emit | Drop:
+        """Raise `sluiceway.errors.ItemFailure` to fail this one document with a reason."""

@@ -1,0 +1,77 @@
+"""Users' regular expressions. They run on RE2, where a search takes time in proportion to the text."""
+
+import re
+import time
+from collections.abc import Iterator, Sequence
+
+import re2
+
+from sluiceway.errors import ItemFailure
+
+MAX_PATTERN_LENGTH = 2000
+MAX_GROWTH = 1_000_000
+MAX_SECONDS = 10
+
+_OPTIONS = re2.Options()
+_OPTIONS.log_errors = False
+
+_ESCAPE = re.compile(r"\\(?:g<(\w+)>|([0-9]{1,2})|(.?))", re.DOTALL)
+_ESCAPED = {"n": "\n", "t": "\t", "\\": "\\"}
+
+# Literal text, and the numbers of groups.
+Template = Sequence[str | int]
+
+
+class Pattern:
+    """Raises ValueError, with the cause, for a pattern or a replacement that is not valid."""
+
+    def __init__(self, source: str) -> None:
+        if not 0 < len(source) <= MAX_PATTERN_LENGTH:
+            raise ValueError(f"must have from 1 to {MAX_PATTERN_LENGTH} characters")
+        try:
+            self._compiled = re2.compile(source, _OPTIONS)
+        except re2.error as error:
+            cause = error.args[0].decode(errors="replace")
+            raise ValueError(f"is not an RE2 pattern, which has no lookaround or backreferences: {cause}") from None
+
+    def occurs_in(self, text: str) -> bool:
+        return self._compiled.search(text) is not None
+
+    def template(self, replacement: str) -> Template:
+        # RE2's own `expand` reads the replacement as Latin-1, and finds a wrong group only on a match.
+        return list(self._parts(replacement))
+
+    def _parts(self, replacement: str) -> Iterator[str | int]:
+        end = 0
+        for escape in _ESCAPE.finditer(replacement):
+            yield replacement[end : escape.start()]
+            end = escape.end()
+            if group := escape[1] or escape[2]:
+                number = int(group) if group.isdecimal() else self._compiled.groupindex.get(group)
+                if number is None or number > self._compiled.groups:
+                    raise ValueError(f"names the group {group}, which the pattern does not have")
+                yield number
+            elif escape[3] in _ESCAPED:
+                yield _ESCAPED[escape[3]]
+            else:
+                raise ValueError(rf"has the unknown escape {escape[0]}; the escapes are \1, \g<name>, \n, \t and \\")
+        yield replacement[end:]
+
+    def replace(self, template: Template, text: str) -> str:
+        # Each search is linear, but one for every match need not be: `a.*b|a` reads to the end each time.
+        deadline = time.thread_time() + MAX_SECONDS
+        pieces: list[str] = []
+        previous, end, length = None, 0, 0
+        for match in self._compiled.finditer(text):
+            # RE2's `finditer` can report the same empty match twice.
+            if match.span() == previous:
+                continue
+            for part in (text[end : match.start()], *template):
+                pieces.append(part if isinstance(part, str) else match[part] or "")
+                length += len(pieces[-1])
+                if length > match.end() + MAX_GROWTH:
+                    raise ItemFailure(f"the replacements would add more than {MAX_GROWTH:,} characters")
+            previous, end = match.span(), match.end()
+            if time.thread_time() > deadline:
+                raise ItemFailure(f"the replacements take more than {MAX_SECONDS} s; make the pattern more specific")
+        return "".join(pieces) + text[end:]

@@ -1,0 +1,63 @@
+"""Whether a flow can run: its own errors, and those that only the workspace can tell."""
+
+from collections.abc import Iterator, Sequence
+from uuid import UUID
+from weakref import WeakKeyDictionary
+
+from models import Json, Pipeline
+from sluiceway.accounts.context import Context
+from sluiceway.accounts.permissions import Permission
+from sluiceway.errors import Invalid
+from sluiceway.flow.kinds import ROOT
+from sluiceway.flow.review import Errors, Review
+from sluiceway.flow.shape import Flow
+from sluiceway.infra.services import Transaction
+from sluiceway.knowledge import folders
+from sluiceway.nodes.registry import node_types
+
+_reviews: WeakKeyDictionary[Pipeline, tuple[Json, Review]] = WeakKeyDictionary()
+
+
+def review_of(pipeline: Pipeline) -> Review:
+    """The review of the flow in this copy of the row. It is made once, and lives as long as the copy."""
+    known = _reviews.get(pipeline)
+    if known is None or known[0] is not pipeline.flow:
+        known = _reviews[pipeline] = pipeline.flow, Review(Flow(pipeline.flow, node_types()))
+    return known[1]
+
+
+async def find_folders(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, UUID]:
+    """Those that exist. Whoever may read a flow may know this much of its folders, without DOCUMENTS_READ."""
+    ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
+    return {id: id for id in await folders.existing(ctx, workspace_id, ids)}
+
+
+async def problems(tx: Transaction, workspace_id: UUID, flow: Json) -> list[str]:
+    """One readable line for each error."""
+    return [line for _, line in _describe(*await _check(tx, workspace_id, flow))]
+
+
+async def require_valid(tx: Transaction, workspace_id: UUID, flow: Json) -> None:
+    read, errors = await _check(tx, workspace_id, flow)
+    if errors.empty:
+        return
+    fields: dict[str, str] = {}
+    for field, line in _describe(read, errors):
+        fields[field] = f"{fields[field]}; {line}" if field in fields else line
+    nodes = [{"nodeId": error.node_id, "field": error.field, "message": error.message} for error in errors.nodes]
+    raise Invalid(fields, errors={"nodes": nodes, "edges": errors.edges, "pipeline": errors.pipeline})
+
+
+async def _check(tx: Transaction, workspace_id: UUID, flow: Json) -> tuple[Flow, Errors]:
+    review = Review(Flow(flow, node_types()))
+    return review.flow, review.errors(await folders.existing(tx, workspace_id, list(review.folder_ids)))
+
+
+def _describe(flow: Flow, errors: Errors) -> Iterator[tuple[str, str]]:
+    for message in errors.pipeline:
+        yield "flow", message
+    for node_id, field, message in errors.nodes:
+        node = flow.nodes[node_id].mention if node_id in flow.nodes else node_id
+        yield f"flow.nodes.{node_id}.{field}", f"{node}: {message}" if field == ROOT else f"{node}, {field}: {message}"
+    for edge_id, message in errors.edge_faults.items():
+        yield f"flow.edges.{edge_id}", f"Edge {edge_id}: {message}"
