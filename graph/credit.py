@@ -11,6 +11,7 @@ from graph.pages import Limit
 from graph.values import BigInt, arg, field, parse_id
 from sluiceway.accounts import charges, credit
 from sluiceway.infra.paging import Window
+from sluiceway.pipelines.definitions import read_pipelines
 
 strawberry.enum(charges.Period, name="ChargePeriod", description="A calendar period in UTC. A week starts on Monday.")
 
@@ -25,7 +26,7 @@ class Charge:
     @strawberry.field(description="The pipeline. Null once it is deleted.", graphql_type=refs.Pipeline | None)
     @staticmethod
     async def pipeline(charge: Parent[charges.Charge], info: Info) -> models.Pipeline | None:
-        return await info.context.load(charges.read_charged_pipelines, charge.workspace_id, charge.pipeline_id)
+        return await info.context.load(read_pipelines, charge.workspace_id, charge.pipeline_id)
 
 
 @strawberry.type(description="One page of a workspace's charges, with the sums of all pages.")
@@ -56,12 +57,13 @@ class WorkspaceCredit:
         return await info.context.read(credit.workspace_balance, workspace.id)
 
     @strawberry.field(
+        name="charges",
         description="What its crawls have cost, by period and pipeline. Pruning runs and deleting pipelines leave "
         "it as it is. Needs `CONNECTORS_READ`.",
         graphql_type=ChargeReport,
     )
     @staticmethod
-    async def charges(
+    async def charge_report(
         workspace: Parent[models.Workspace],
         info: Info,
         period: Annotated[charges.Period, arg("How long a time each item sums up.")] = charges.Period.MONTH,

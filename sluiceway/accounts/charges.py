@@ -1,6 +1,5 @@
 """What a workspace's crawls have cost, summed from the ledger."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum, auto
@@ -8,7 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import BigInteger, cast, func, select, true
 
-from models import LedgerEntry, Pipeline
+from models import LedgerEntry
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
 from sluiceway.errors import Invalid
@@ -77,7 +76,3 @@ async def report_charges(
 
     total, crawls, micros = (int(number or 0) for number in rows[0][:3])
     return ChargeReport([Charge(workspace_id, *row[3:]) for row in rows if row.period_start], total, crawls, micros)
-
-
-async def read_charged_pipelines(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, Pipeline]:
-    return await ctx.find_all(Pipeline, workspace_id, ids, Permission.CONNECTORS_READ)

@@ -69,7 +69,7 @@ async def top_up(tx: Transaction, email: str, micros: int) -> int:
         set_={"micros": Balance.micros + micros},
         where=Balance.micros <= MAX_BALANCE - micros,
     )
-    balance = await tx.session.scalar(raised.returning(Balance.micros))
+    balance: int | None = await tx.session.scalar(raised.returning(Balance.micros))
     if balance is None:
         raise Invalid({"micros": f"would take the balance above {MAX_BALANCE}"})
     tx.session.add(LedgerEntry(user_id=user_id, micros=micros))

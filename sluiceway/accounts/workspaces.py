@@ -50,7 +50,7 @@ async def read_workspace(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) 
 async def read_owners(ctx: Context, _: UUID, workspace_ids: Sequence[UUID]) -> dict[UUID, User]:
     visible = ctx.principal.grants.keys() & workspace_ids
     query = select(Workspace.id, User).join(User, User.id == Workspace.owner_id).where(Workspace.id.in_(visible))
-    return {workspace_id: owner for workspace_id, owner in await ctx.session.execute(query)}
+    return dict((await ctx.session.execute(query)).all())
 
 
 async def read_workspaces_of(ctx: Context, _: UUID, user_ids: Sequence[UUID]) -> dict[UUID, list[Workspace]]:
