@@ -1,8 +1,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from sluiceway.errors import SetupError
 
-class LocalServiceError(Exception):
+
+class LocalServiceError(SetupError):
     """Reads as one line that says what happened and what to do."""
 
     def __init__(self, message: str) -> None:

@@ -1,0 +1,45 @@
+"""The ASGI app, assembled."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from graph.schema import schema
+from sluiceway.accounts.watcher import open_watchers
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Route, WebSocketRoute
+
+from server import health, results
+from server.graphql_view import GraphQLView
+from server.resources import Resources
+from sluiceway.infra.services import open_services
+from sluiceway.infra.settings import Settings
+
+MAX_REQUEST_BYTES = 8 << 20
+
+
+def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
+    """`stopping` ends the event streams, which would otherwise hold up a shutdown."""
+
+    @asynccontextmanager
+    async def lifespan(_: Starlette) -> AsyncIterator[Resources]:
+        async with open_services(settings) as services, open_watchers(services) as watchers:
+            yield Resources(services=services, watchers=watchers)
+
+    graphql = GraphQLView(schema, stopping)
+    routes = [
+        Route("/graphql", graphql, methods=["GET", "POST"]),
+        WebSocketRoute("/graphql", graphql),
+        Route("/runs/{id}/result.jsonl", results.download),
+        Route("/healthz", health.alive),
+        Route("/readyz", health.ready),
+        Route("/", _home),
+    ]
+    return Starlette(routes=routes, lifespan=lifespan, max_body_size=MAX_REQUEST_BYTES)
+
+
+async def _home(_: Request) -> Response:
+    # Relative, so that it also holds below a proxy's prefix.
+    return RedirectResponse("graphql")

@@ -1,0 +1,87 @@
+"""`/graphql`: queries over HTTP, subscriptions over both WebSocket protocols and server-sent events, and GraphiQL."""
+
+import asyncio
+import json
+from collections.abc import AsyncGenerator, Callable, Mapping
+from typing import Any
+
+import orjson
+from cross_web import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+from starlette.websockets import WebSocket
+from strawberry import UNSET, Schema
+from strawberry.asgi import GraphQL
+from strawberry.subscriptions import GRAPHQL_SSE_PROTOCOL, GRAPHQL_TRANSPORT_WS_PROTOCOL, GRAPHQL_WS_PROTOCOL
+from strawberry.types.unset import UnsetType
+
+from graph.context import Caller
+from server.refusals import refusal_response
+from server.resources import resources_of
+from server.streaming import Stream
+from sluiceway.errors import Invalid
+
+
+class GraphQLView(GraphQL[Caller, None]):
+    def __init__(self, schema: Schema, stopping: asyncio.Event) -> None:
+        super().__init__(
+            schema,
+            subscription_protocols=(GRAPHQL_TRANSPORT_WS_PROTOCOL, GRAPHQL_WS_PROTOCOL, GRAPHQL_SSE_PROTOCOL),
+            # Clients of `graphql-ws` give up after 30 s of silence.
+            keep_alive=True,
+            keep_alive_interval=15,
+            # Only a bearer token signs in, never a cookie, so a page elsewhere can borrow nobody's access.
+            allowed_origins=["*"],
+        )
+        self._stopping = stopping
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await super().__call__(scope, receive, send)
+            return
+        try:
+            response = await self.run(Request(scope, receive))
+        except HTTPException as error:
+            response = refusal_response(Invalid({"request": error.reason}))
+        except ClientDisconnect:
+            return
+        await response(scope, receive, send)
+
+    async def get_context(self, request: Request | WebSocket, response: Response | WebSocket) -> Caller:
+        resources = resources_of(request)
+        base = request.base_url.replace(scheme="https" if request.url.is_secure else "http")
+        authorization = request.headers.get("authorization")
+        return Caller(resources["services"], resources["watchers"], str(base).rstrip("/"), authorization)
+
+    async def on_ws_connect(self, context: Caller) -> UnsetType:
+        # A browser cannot set a WebSocket's headers.
+        for name, value in (context.connection_params or {}).items():
+            if name.lower() == "authorization" and isinstance(value, str):
+                context.authorization = value
+        return UNSET  # type: ignore[no-any-return]
+
+    def parse_json(self, data: str | bytes) -> Any:
+        try:
+            return self.decode_json(data)
+        except orjson.JSONDecodeError as error:
+            raise HTTPException(400, f"This is not valid JSON: {error}") from None
+
+    def decode_json(self, data: str | bytes) -> object:
+        return orjson.loads(data)
+
+    def encode_json(self, data: object) -> str:
+        # Bytes would go out as binary WebSocket frames.
+        try:
+            return orjson.dumps(data).decode()
+        except orjson.JSONEncodeError:  # An integer beyond 64 bits, or very deep nesting.
+            return json.dumps(data, default=str)
+
+    async def create_streaming_response(  # type: ignore[override]
+        self,
+        request: Request,
+        stream: Callable[[], AsyncGenerator[str, None]],
+        sub_response: Response,
+        headers: Mapping[str, str],
+    ) -> Response:
+        return Stream(stream(), headers, until=self._stopping)

@@ -1,0 +1,42 @@
+import asyncio
+from collections.abc import Awaitable
+from typing import TypeVar
+
+from redis import RedisError
+from sqlalchemy import select
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+
+from server.resources import resources_of
+from sluiceway.infra.database import is_outage
+from sluiceway.infra.services import Transaction
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 3
+
+
+async def alive(_: Request) -> Response:
+    return JSONResponse({"alive": True})
+
+
+async def ready(request: Request) -> Response:
+    """200 when a run that is submitted now would be executed."""
+    services = resources_of(request)["services"]
+    database, workers = await asyncio.gather(_answer(services.read(_ping)), _answer(services.queue.count_workers()))
+    is_ready = bool(database and workers)
+    report = {"ready": is_ready, "database": bool(database), "redis": workers is not None, "workers": workers or 0}
+    return JSONResponse(report, 200 if is_ready else 503)
+
+
+async def _ping(tx: Transaction) -> int | None:
+    return await tx.session.scalar(select(1))
+
+
+async def _answer(question: Awaitable[T]) -> T | None:
+    try:
+        return await asyncio.wait_for(question, _PATIENCE_SECONDS)
+    except Exception as error:
+        if isinstance(error, TimeoutError | RedisError) or is_outage(error):
+            return None
+        raise

@@ -1,0 +1,52 @@
+"""What the processes that the operator starts have in common."""
+
+import resource
+import signal
+from collections.abc import Coroutine, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+import uvloop
+
+from sluiceway.errors import SetupError, Unavailable
+from sluiceway.infra.logs import configure_logging
+from sluiceway.infra.settings import Settings
+
+T = TypeVar("T")
+
+# macOS reports no hard limit, and refuses more than the second.
+_OPEN_FILES = (65_536, 10_240)
+
+
+def run(work: Coroutine[Any, Any, T]) -> T:
+    try:
+        return uvloop.run(work)
+    except Unavailable as error:
+        cause = str(error.__cause__ or error).rstrip(".") or "it does not answer"
+        raise SetupError(f"The database cannot be reached: {cause}. Check SLUICEWAY_DATABASE_URL.") from None
+
+
+@contextmanager
+def long_running(settings: Settings) -> Iterator[None]:
+    """The block ends cleanly on Ctrl-C and on SIGTERM. Within an event loop, they cancel the main task."""
+    configure_logging(settings.log_level)
+    _allow_many_connections()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
+    signal.signal(signal.SIGTERM, _interrupt_once)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def _interrupt_once(*_: object) -> None:
+    # A supervisor may signal both the process and its group, and a second interrupt would cut the clean-up short.
+    signal.signal(signal.SIGTERM, lambda *_: None)
+    signal.raise_signal(signal.SIGINT)
+
+
+def _allow_many_connections() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    for wanted in _OPEN_FILES:
+        allowed = wanted if hard == resource.RLIM_INFINITY else min(wanted, hard)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, allowed), hard))
+            return

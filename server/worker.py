@@ -1,0 +1,19 @@
+"""`sluiceway worker`."""
+
+from workers.main import work
+
+from server.process import long_running, run
+from sluiceway.infra import installation
+from sluiceway.infra.services import open_services
+from sluiceway.infra.settings import Settings
+
+
+def run_worker(settings: Settings) -> None:
+    with long_running(settings):
+        run(_work(installation.located(settings)))
+
+
+async def _work(settings: Settings) -> None:
+    async with open_services(settings) as services:
+        await installation.join(services)
+        await work(services)

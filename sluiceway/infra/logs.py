@@ -1,0 +1,31 @@
+"""One log on standard error, the libraries' warnings included: for people on a terminal, and otherwise JSON lines."""
+
+import logging
+import sys
+
+import structlog
+from structlog.stdlib import ProcessorFormatter
+from structlog.typing import Processor
+
+
+def configure_logging(level: str) -> None:
+    number = logging.getLevelNamesMapping()[level.upper()]
+    stamp: list[Processor] = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso")]
+    structlog.configure(
+        processors=[structlog.contextvars.merge_contextvars, *stamp, ProcessorFormatter.wrap_for_formatter],
+        wrapper_class=structlog.make_filtering_bound_logger(number),
+        logger_factory=lambda *_: logging.getLogger("sluiceway"),
+    )
+    handler = logging.StreamHandler()
+    render = [ProcessorFormatter.remove_processors_meta, *_renderers()]
+    handler.setFormatter(ProcessorFormatter(processors=render, foreign_pre_chain=stamp))
+    logging.getLogger().addHandler(handler)
+    logging.getLogger().setLevel(max(number, logging.WARNING))
+    logging.getLogger("sluiceway").setLevel(number)
+
+
+def _renderers() -> list[Processor]:
+    if not sys.stderr.isatty():
+        return [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
+    # Rich's tracebacks would show local variables, secrets among them. `repr` keeps crawled text from the terminal.
+    return [structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback, repr_native_str=True)]

@@ -1,0 +1,92 @@
+"""The `sluiceway` command as a real process."""
+
+import asyncio
+import os
+import signal
+import socket
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from server.local.child import Child
+from tests.support.answers import decode
+
+SLUICEWAY = str(Path(sys.executable).with_name("sluiceway"))
+
+
+class Process:
+    """A worker or a server. It never outlives the tests, and without `log` its output is the current test's."""
+
+    url = None
+
+    def __init__(self, arguments, env, folder, log=None):
+        # In a folder of its own, it meets no developer's `.env`.
+        argv = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(folder), SLUICEWAY, *arguments]
+        self._child = Child(arguments[0], argv, env=os.environ | env, log=log)
+        self._child.start()
+        self.pid = self._child.pid
+
+    @property
+    def running(self):
+        return self._child.running
+
+    @property
+    def exit_status(self):
+        return self._child.exit_status
+
+    def signal(self, number):
+        if self.running:
+            os.kill(self.pid, number)
+
+    def freeze(self):
+        self.signal(signal.SIGSTOP)
+
+    def thaw(self):
+        self.signal(signal.SIGCONT)
+
+    async def kill(self):
+        """SIGKILL, and wait until it is gone."""
+        self.signal(signal.SIGKILL)
+        await self.stop()
+
+    async def stop(self):
+        """SIGTERM, and wait for its exit status."""
+        await asyncio.to_thread(self._child.stop)
+        return self.exit_status
+
+
+@dataclass
+class Finished:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return decode(self.out)
+
+
+async def start_command(*arguments, env, folder="/"):
+    pipe = asyncio.subprocess.PIPE
+    return await asyncio.create_subprocess_exec(
+        SLUICEWAY, *map(str, arguments), env=os.environ | env, cwd=folder, stdout=pipe, stderr=pipe
+    )
+
+
+async def finish(process):
+    try:
+        out, err = await asyncio.wait_for(process.communicate(), 90)
+    finally:
+        if process.returncode is None:
+            process.kill()
+    return Finished(process.returncode, out.decode(), err.decode())
+
+
+async def command(*arguments, env, folder="/"):
+    return await finish(await start_command(*arguments, env=env, folder=folder))
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
