@@ -24,6 +24,7 @@ class Document(Base):
         Index(None, "workspace_id", "created_at", "id"),
         Index(None, "pipeline_id", "created_at", "id"),
         Index(None, "folder_id", "created_at", "id"),
+        Index(None, "tags", postgresql_using="gin"),
         Index(None, "removed_at", postgresql_where=text("removed_at IS NOT NULL")),
     )
 

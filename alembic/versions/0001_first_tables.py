@@ -55,7 +55,7 @@ ENUMS = {
 TABLES = (
     "discarded_blobs", "event_logs", "events", "installation_facts", "users", "balances", "ledger_entries",
     "workspaces", "connectors", "folders", "members", "tokens", "pipelines", "documents", "pipeline_runs",
-    "skipped_slots", "source_states", "passages", "result_parts", "run_items", "run_leases",
+    "skipped_slots", "source_states", "passages", "result_parts", "run_items", "run_leases", "segments",
 )  # fmt: skip
 
 
@@ -340,6 +340,7 @@ def create_tables() -> None:
     op.create_index(
         "ix_documents_removed_at", "documents", ["removed_at"], postgresql_where=sa.text("removed_at IS NOT NULL")
     )
+    op.create_index("ix_documents_tags", "documents", ["tags"], postgresql_using="gin")
     op.create_index("ix_documents_workspace_id_created_at_id", "documents", ["workspace_id", "created_at", "id"])
 
     op.create_table(
@@ -474,14 +475,11 @@ def create_tables() -> None:
         "passages",
         sa.Column("document_id", sa.Uuid(), nullable=False),
         sa.Column("number", sa.Integer(), nullable=False),
-        sa.Column("workspace_id", sa.Uuid(), nullable=False),
         sa.Column("heading", sa.Text(), nullable=False),
         sa.Column("text", sa.Text(), nullable=False),
-        sa.Column("vector", postgresql.TSVECTOR(), nullable=False),
         sa.ForeignKeyConstraint(["document_id"], ["documents.id"], name="fk_passages_document_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("document_id", "number", name="pk_passages"),
     )
-    op.create_index("ix_passages_vector", "passages", ["vector"], postgresql_using="gin")
 
     op.create_table(
         "result_parts",
@@ -544,4 +542,29 @@ def create_tables() -> None:
         ),
         sa.ForeignKeyConstraint(["run_id"], ["pipeline_runs.id"], name="fk_run_leases_run_id", ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("run_id", name="pk_run_leases"),
+    )
+
+    op.create_table(
+        "segments",
+        sa.Column("document_id", sa.Uuid(), nullable=False),
+        sa.Column("first_passage", sa.Integer(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("length", sa.Integer(), nullable=False),
+        sa.Column("sample_level", sa.SmallInteger(), nullable=False),
+        sa.Column("vector", postgresql.TSVECTOR(), nullable=False),
+        sa.ForeignKeyConstraint(["document_id"], ["documents.id"], name="fk_segments_document_id", ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("document_id", "first_passage", name="pk_segments"),
+    )
+    op.create_index(
+        "ix_segments_vector",
+        "segments",
+        ["vector"],
+        postgresql_using="gin",
+        postgresql_with={"gin_pending_list_limit": "512"},
+    )
+    op.create_index(
+        "ix_segments_workspace_id_sample_level",
+        "segments",
+        ["workspace_id", "sample_level"],
+        postgresql_include=["length"],
     )

@@ -1,0 +1,71 @@
+"""What people do with saved documents."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from sqlalchemy import delete, select
+
+from models import Document
+from sluiceway.accounts.context import Context, Lock
+from sluiceway.accounts.permissions import Permission
+from sluiceway.errors import NotFound
+from sluiceway.infra.paging import Page, Rows, Window, read_pages
+from sluiceway.knowledge import filters, folders, removal
+
+
+async def get_document(ctx: Context, id: UUID) -> Document:
+    return _unless_removed(await ctx.find(Document, id, Permission.DOCUMENTS_READ))
+
+
+async def read_documents(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, Document]:
+    found = await ctx.find_all(Document, workspace_id, ids, Permission.DOCUMENTS_READ)
+    return {id: document for id, document in found.items() if document.removed_at is None}
+
+
+async def read_markdown(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, str]:
+    ctx.principal.require(workspace_id, Permission.DOCUMENTS_READ)
+    query = select(Document.id, Document.markdown).where(Document.id.in_(ids), Document.workspace_id == workspace_id)
+    return {row.id: row.markdown for row in await ctx.session.execute(query)}
+
+
+async def list_documents(
+    ctx: Context, workspace_id: UUID, filter: filters.Filter, window: Window, *, removed: bool = False
+) -> Page[Document]:
+    ctx.principal.require(workspace_id, Permission.DOCUMENTS_READ)
+    where = await filters.conditions(ctx, workspace_id, filter)
+    where.append(removal.IS_RESTORABLE if removed else removal.IS_PRESENT)
+    rows = Rows(Document, Document.workspace_id, (Document.created_at, Document.id), where=where)
+    return (await read_pages(ctx, [workspace_id], rows, window))[workspace_id]
+
+
+async def move_document(ctx: Context, id: UUID, folder_id: UUID | None) -> Document:
+    workspace_id = (await ctx.find(Document, id, Permission.DOCUMENTS_WRITE)).workspace_id
+    await folders.require_folder(ctx, workspace_id, folder_id, keep=True)
+    document = _unless_removed(await ctx.find(Document, id, Permission.DOCUMENTS_WRITE, Lock.EDIT))
+    document.folder_id = folder_id
+    return document
+
+
+async def delete_document(ctx: Context, id: UUID, *, permanently: bool = False) -> UUID:
+    document = await ctx.find(Document, id, Permission.DOCUMENTS_WRITE, Lock.DELETE)
+    if permanently:
+        await ctx.session.execute(delete(Document).where(Document.id == id))
+    else:
+        await removal.remove(ctx, [_unless_removed(document).id])
+    return id
+
+
+async def restore_document(ctx: Context, id: UUID) -> Document:
+    """One that is not removed stays as it is."""
+    document = await ctx.find(Document, id, Permission.DOCUMENTS_WRITE, Lock.EDIT)
+    if document.removed_at is not None:
+        if not await ctx.session.scalar(select(removal.IS_RESTORABLE).where(Document.id == id)):
+            raise NotFound("document")
+        document.removed_at, document.restored = None, True
+    return document
+
+
+def _unless_removed(document: Document) -> Document:
+    if document.removed_at is not None:
+        raise NotFound("document")
+    return document

@@ -1,0 +1,39 @@
+"""Which of a workspace's documents a list or a search is about."""
+
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, false, select
+
+from models import Document, Pipeline
+from sluiceway.errors import NotFound
+from sluiceway.infra.inputs import storable
+from sluiceway.infra.services import Transaction
+from sluiceway.knowledge import folders
+
+
+@dataclass(frozen=True)
+class Filter:
+    pipeline_id: UUID | None = None
+    folder_id: UUID | None = None
+    tag: str | None = None
+    subfolders: bool = False
+
+
+async def conditions(tx: Transaction, workspace_id: UUID, filter: Filter) -> list[ColumnElement[bool]]:
+    """None for an empty filter. Refuses a pipeline or a folder that is not the workspace's."""
+    where: list[ColumnElement[bool]] = []
+    if filter.pipeline_id is not None:
+        pipeline = select(Pipeline.id).where(Pipeline.id == filter.pipeline_id, Pipeline.workspace_id == workspace_id)
+        if await tx.session.scalar(pipeline) is None:
+            raise NotFound("pipeline")
+        where.append(Document.pipeline_id == filter.pipeline_id)
+    if filter.folder_id is not None:
+        await folders.require_folder(tx, workspace_id, filter.folder_id)
+        if filter.subfolders:
+            where.append(Document.folder_id.in_(folders.subtree(filter.folder_id)))
+        else:
+            where.append(Document.folder_id == filter.folder_id)
+    if filter.tag is not None:
+        where.append(Document.tags.contains([filter.tag]) if storable(filter.tag) == filter.tag else false())
+    return where

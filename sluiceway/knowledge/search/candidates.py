@@ -1,0 +1,178 @@
+"""A bounded set of segments worth ranking, picked by the text index.
+
+Each term has three lists in the index: the segments that have it, that repeat it, and that are about it. A search
+reads the lists that tell most for their length, and keeps the segments that are on the best of them.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import (
+    ARRAY,
+    ColumnElement,
+    Float,
+    Integer,
+    Select,
+    Subquery,
+    Text,
+    cast,
+    exists,
+    func,
+    literal_column,
+    select,
+    true,
+)
+from sqlalchemy.dialects.postgresql import TSQUERY
+from sqlalchemy.ext.asyncio import AsyncConnection
+
+from models import Document
+from models.passages import Segment
+from sluiceway.knowledge import marks
+from sluiceway.knowledge.passages import DIVIDER
+from sluiceway.knowledge.removal import IS_PRESENT
+from sluiceway.knowledge.search.query import Query, all_of, any_of, has, has_phrase
+from sluiceway.knowledge.search.statistics import Statistics
+
+_CANDIDATES = 250
+# So that one long document cannot take every place.
+_SEGMENTS_PER_DOCUMENT = 5
+# How many entries of the lists a search reads, about.
+_BUDGET = 12_000
+_EVERY = 2**31 - 1
+# A list's mark, its usual share of the segments that have the term, and what being on it adds to the term's weight.
+_TIERS = (("", 1.0, 1.0), (marks.FREQUENT, 0.3, 0.5), (marks.LEADING, 0.12, 0.4))
+
+
+@dataclass(frozen=True)
+class Candidate:
+    document_id: UUID
+    first_passage: int
+    length: int
+    # Of the query's terms and of the divider.
+    positions: dict[str, list[int]]
+
+
+@dataclass(frozen=True)
+class _List:
+    tsquery: str
+    weight: float
+    most: int
+
+
+async def read_candidates(
+    connection: AsyncConnection,
+    workspace_id: UUID,
+    query: Query,
+    statistics: Statistics,
+    where: Sequence[ColumnElement[bool]],
+    limit: int,
+) -> list[Candidate]:
+    """They are of at least `limit` documents, if that many match."""
+    gate = _gate(workspace_id, query)
+
+    async def read(lists: list[_List]) -> list[Candidate]:
+        listed = _listed([_List(all_of([gate, each.tsquery]), each.weight, each.most) for each in lists], where)
+        best = _best(listed, workspace_id, query, statistics, max(_CANDIDATES, limit * _SEGMENTS_PER_DOCUMENT))
+        return [
+            Candidate(row.document_id, row.first_passage, row.length, _positions(row.vector))
+            for row in await connection.execute(_with_positions(best, query))
+        ]
+
+    lists, complete = _choose_lists(statistics)
+    candidates = await read(lists)
+    if not complete and len({candidate.document_id for candidate in candidates}) < limit:
+        # A narrow filter or a rare phrase, over common words. Slow is better than missing.
+        candidates = await read([*lists, _List(any_of(map(has, statistics.weights)), 0, _EVERY)])
+    return candidates
+
+
+def _choose_lists(statistics: Statistics) -> tuple[list[_List], bool]:
+    """Also tells whether they hold every segment that has a term."""
+    offers = [
+        (statistics.frequencies[term] * share, weight * gain, mark, term)
+        for term, weight in statistics.weights.items()
+        for mark, share, gain in _TIERS
+    ]
+    lists: list[_List] = []
+    unread = dict(statistics.weights)
+    spent = 0.0
+    for size, weight, mark, term in sorted(offers, key=lambda offer: offer[0] / offer[1]):
+        if spent + size > _BUDGET and lists:
+            continue
+        spent += size
+        if mark:
+            lists.append(_List(has(mark + term), weight, _BUDGET))
+        else:
+            lists.append(_List(has(term), weight, _EVERY))
+            del unread[term]
+    if unread:
+        lists.append(_List(all_of(map(has, statistics.weights)), sum(unread.values()), _BUDGET // 4))
+    return lists, not unread
+
+
+def _gate(workspace_id: UUID, query: Query) -> str:
+    """What the index alone can tell of the query's conditions. It knows no positions, and no whole documents."""
+    parts = [has(marks.sample(workspace_id))]
+    parts += [f"!{has_phrase(phrase)}" for phrase in query.excluded if len(phrase) == 1]
+    if query.required:
+        parts.append(any_of(all_of(map(has, dict(phrase))) for phrase in query.required))
+    return all_of(parts)
+
+
+def _listed(lists: list[_List], where: Sequence[ColumnElement[bool]]) -> Subquery:
+    """The segments on the lists, with the sum of those lists' weights."""
+    each = (
+        func.unnest(
+            cast(cast([one.tsquery for one in lists], ARRAY(Text)), ARRAY(TSQUERY)),
+            cast([one.weight for one in lists], ARRAY(Float)),
+            cast([one.most for one in lists], ARRAY(Integer)),
+        )
+        .table_valued("tsquery", "weight", "most")
+        .render_derived()
+    )
+    members = select(Segment.document_id, Segment.first_passage, Segment.length)
+    members = members.where(Segment.vector.bool_op("@@")(each.c.tsquery))
+    if where:
+        # Written so that it is one hash table. As a join, it could have every vector unpacked once for each list.
+        allowed = select(func.unnest(select(func.array_agg(Document.id)).where(*where).scalar_subquery()))
+        members = members.where(Segment.document_id.in_(allowed).is_(True))
+    entries = members.limit(each.c.most).correlate(each).lateral()
+    weighed = select(*entries.c, func.sum(each.c.weight).label("weight")).select_from(each).join(entries, true())
+    return weighed.group_by(*entries.c).subquery()
+
+
+def _best(listed: Subquery, workspace_id: UUID, query: Query, statistics: Statistics, count: int) -> Subquery:
+    promise = listed.c.weight / (0.8 + 0.2 * cast(listed.c.length, Float) / statistics.mean_length)
+    place = func.row_number().over(partition_by=listed.c.document_id, order_by=promise.desc())
+    placed = select(listed.c.document_id, listed.c.first_passage, promise.label("promise"), place.label("place"))
+    # OFFSET keeps the planner from testing before it sorts: the tests are dear, and stop once enough have passed.
+    ordered = placed.order_by(promise.desc()).offset(0).subquery()
+
+    def contains(tsquery: str) -> ColumnElement[bool]:
+        matches = Segment.vector.bool_op("@@")(cast(cast(tsquery, Text), TSQUERY))
+        return select(func.bool_or(matches)).where(Segment.document_id == ordered.c.document_id).scalar_subquery()
+
+    visible = select(Document.id).where(
+        Document.id == ordered.c.document_id, Document.workspace_id == workspace_id, IS_PRESENT
+    )
+    tests = [contains(has_phrase(phrase)) for phrase in query.required]
+    if query.excluded:
+        tests.append(~contains(any_of(map(has_phrase, query.excluded))))
+    best = select(ordered.c.document_id, ordered.c.first_passage)
+    best = best.where(ordered.c.place <= _SEGMENTS_PER_DOCUMENT, exists(visible.offset(0)), *tests)
+    return best.order_by(ordered.c.promise.desc()).limit(count).subquery()
+
+
+def _with_positions(best: Subquery, query: Query) -> Select[UUID, int, int, str]:
+    marked = func.setweight(Segment.vector, literal_column("'A'"), cast([DIVIDER, *query.terms], ARRAY(Text)))
+    vector = cast(func.ts_filter(marked, literal_column("'{a}'")), Text).label("vector")
+    return select(Segment.document_id, Segment.first_passage, Segment.length, vector).join(
+        best, (Segment.document_id == best.c.document_id) & (Segment.first_passage == best.c.first_passage)
+    )
+
+
+def _positions(vector: str) -> dict[str, list[int]]:
+    """Reads `'cat':3A,9A 'dog':4A`."""
+    entries = (entry.rpartition(":") for entry in vector.split())
+    return {lexeme[1:-1]: list(map(int, positions[:-1].split("A,"))) for lexeme, _, positions in entries}

@@ -1,0 +1,76 @@
+"""A search, from the text typed to the hits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from sqlalchemy import ARRAY, ColumnElement, Integer, Uuid, cast, func, select, text
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession
+
+from models import Document, Passage
+from sluiceway.accounts.context import Context
+from sluiceway.accounts.permissions import Permission
+from sluiceway.infra.inputs import refuse
+from sluiceway.infra.paging import limit_faults
+from sluiceway.knowledge import filters
+from sluiceway.knowledge.search.candidates import read_candidates
+from sluiceway.knowledge.search.query import read_query
+from sluiceway.knowledge.search.ranking import Match, rank
+from sluiceway.knowledge.search.statistics import read_statistics
+
+# The planner does not know that a vector is dear to unpack, and would test each one of a small table.
+_PREFER_INDEXES = text("SET LOCAL enable_seqscan = off")
+
+
+@dataclass(frozen=True)
+class Hit:
+    document: Document
+    heading: str | None
+    passage: str
+    score: float
+
+
+async def search(ctx: Context, workspace_id: UUID, typed: str, filter: filters.Filter, limit: int) -> list[Hit]:
+    """For a context that only reads: this ends its session's transaction."""
+    ctx.principal.require(workspace_id, Permission.DOCUMENTS_READ)
+    refuse(limit_faults(limit))
+    if where := await filters.conditions(ctx, workspace_id, filter):
+        where.append(Document.workspace_id == workspace_id)
+    await ctx.session.close()
+    # One snapshot, so that the statements agree with each other while a run is saving.
+    connection = await ctx.session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
+    await connection.execute(_PREFER_INDEXES)
+    matches = await _matches(connection, workspace_id, typed, where, limit)
+    return await _hits(ctx.session, matches) if matches else []
+
+
+async def _matches(
+    connection: AsyncConnection, workspace_id: UUID, typed: str, where: Sequence[ColumnElement[bool]], limit: int
+) -> list[Match]:
+    query = await read_query(connection, typed)
+    statistics = await read_statistics(connection, workspace_id, query.terms)
+    if not statistics.weights:
+        return []
+    candidates = await read_candidates(connection, workspace_id, query, statistics, where, limit)
+    return rank(candidates, query, statistics)[:limit]
+
+
+async def _hits(session: AsyncSession, matches: list[Match]) -> list[Hit]:
+    wanted = (
+        func.unnest(
+            cast([match.document_id for match in matches], ARRAY(Uuid)),
+            cast([match.passage_number for match in matches], ARRAY(Integer)),
+        )
+        .table_valued("document_id", "number", with_ordinality="place")
+        .render_derived()
+    )
+    rows = await session.execute(
+        select(Document, Passage.heading, Passage.text)
+        .join(Passage, Passage.document_id == Document.id)
+        .join(wanted, (Passage.document_id == wanted.c.document_id) & (Passage.number == wanted.c.number))
+        .order_by(wanted.c.place)
+    )
+    return [
+        Hit(document, heading or None, passage, match.score)
+        for match, (document, heading, passage) in zip(matches, rows, strict=True)
+    ]
