@@ -4,15 +4,31 @@ import sys
 
 import typer
 
-from cli import operating
-from sluiceway.errors import SetupError
+from cli import crawl, knowledge, operating, pipelines, runs
+from cli.errors import CommandError
+from cli.terminal import note
+from sluiceway.errors import Refusal, SetupError
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    help="A self-hosted GraphQL server for content pipelines.",
+    no_args_is_help=True,
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    # Rich's help takes longer to load than a command takes to run, and its tracebacks show secrets.
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
 app.add_typer(operating.commands)
+app.add_typer(operating.credit, name="credit")
+app.add_typer(crawl.commands)
+app.add_typer(knowledge.commands)
+app.add_typer(pipelines.commands, name="pipelines")
+app.add_typer(runs.commands, name="runs")
 
 
 def run() -> None:
     try:
         app(prog_name="sluiceway")
-    except SetupError as error:
-        sys.exit(str(error))
+    except (CommandError, SetupError, Refusal) as error:
+        note(f"Error: {error}")
+        sys.exit(error.status if isinstance(error, CommandError) else 1)

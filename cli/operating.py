@@ -1,19 +1,137 @@
+"""The operator's commands. Each imports the server only when it is called, so that the other commands start quickly."""
+
+import shutil
+import sys
+from decimal import Decimal, InvalidOperation
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from cli.errors import CommandError
+from cli.formats import dollars
+from cli.terminal import note, say
+
+if TYPE_CHECKING:
+    from sluiceway.infra.settings import Settings
+
 commands = typer.Typer()
+credit = typer.Typer(help="Manage the balances that pay for crawls.", no_args_is_help=True)
+
+Host = Annotated[str | None, typer.Option(help="The address to listen on. [default: SLUICEWAY_HOST or 127.0.0.1]")]
+Port = Annotated[
+    int | None, typer.Option(min=0, max=65535, help="0 takes a free one. [default: SLUICEWAY_PORT or 8000]")
+]
+
+_MAX_DOLLARS = 1_000_000_000
 
 
 @commands.command()
-def serve() -> None:
-    from server.serve import serve
-    from sluiceway.infra.settings import load_settings
+def up(host: Host = None, port: Port = None) -> None:
+    """Run everything: Postgres, Redis, the API and a worker."""
+    from server.up import up
 
-    serve(load_settings())
+    settings = _settings(host=host, port=port)
+
+    def greet(url: str) -> None:
+        program = "sluiceway" if shutil.which("sluiceway") else sys.argv[0]
+        say("Sluiceway is running. Ctrl-C stops it.")
+        say()
+        say(f"  GraphiQL  {url}/graphql")
+        say('  Sign in   put {"Authorization": "Bearer <token>"} in its Headers tab')
+        say(f"  Token     cat {settings.data_dir / 'token'}")
+        say(f"  Try       {program} crawl URL")
+        say()
+
+    up(settings, greet)
+
+
+@commands.command()
+def serve(host: Host = None, port: Port = None) -> None:
+    """Run the API alone."""
+    from server.serve import serve
+
+    serve(_settings(host=host, port=port))
 
 
 @commands.command()
 def worker() -> None:
+    """Run a worker alone."""
     from server.worker import run_worker
+
+    run_worker(_settings())
+
+
+@commands.command()
+def migrate() -> None:
+    """Bring the database to this version's schema."""
+    from server import operating, process
+
+    changed = process.run(operating.migrate(_settings()))
+    say("The database is migrated." if changed else "The database is already up to date.")
+
+
+@commands.command()
+def token(
+    email: Annotated[str | None, typer.Option(help="The user, created where needed. [default: the local user]")] = None,
+) -> None:
+    """Print a new token."""
+    from server import operating, process
+
+    say(process.run(operating.issue_token(_settings(), email)))
+
+
+@commands.command()
+def schema() -> None:
+    """Print the GraphQL schema."""
+    from graph.schema import schema
+
+    sys.stdout.buffer.write(f"{schema.as_str()}\n".encode())
+
+
+@commands.command()
+def publication(
+    verify: Annotated[bool, typer.Option("--verify", help="Exit with 1 on any mismatch.")] = False,
+) -> None:
+    """Check the publication for logical replication.
+
+    On a mismatch, the SQL that mends it goes to standard output.
+    """
+    from server import operating, process
+
+    verdict = process.run(operating.verify_publication(_settings()))
+    if verdict.wal_level != "logical":
+        note(f"Nothing can be replicated while wal_level is {verdict.wal_level}. Set it to logical.")
+    if not verdict.mismatches:
+        note("The publication is as it should be.")
+        return
+    for line in [*verdict.mismatches, "A database administrator can mend this with:"]:
+        note(line)
+    for statement in verdict.repair:
+        say(statement)
+    raise typer.Exit(1 if verify else 0)
+
+
+@credit.command()
+def add(email: str, amount: Annotated[str, typer.Argument(metavar="DOLLARS", help="Such as 25 or 0.50.")]) -> None:
+    """Add to a user's balance."""
+    micros = _micros(amount)
+    from server import operating, process
+
+    balance = process.run(operating.top_up(_settings(), email, micros))
+    say(f"Added {dollars(micros)}. The balance of {email} is {dollars(balance)}.")
+
+
+def _micros(amount: str) -> int:
+    try:
+        value = Decimal(amount)
+        if 0 < value <= _MAX_DOLLARS and value == round(value, 6):
+            return int(value.scaleb(6))
+    except InvalidOperation:
+        pass
+    raise CommandError(f"{amount} is no amount to add. Give dollars, from 0.000001 to {_MAX_DOLLARS}, such as 0.50.")
+
+
+def _settings(**options: object) -> "Settings":
     from sluiceway.infra.settings import load_settings
 
-    run_worker(load_settings())
+    return load_settings().model_copy(update={name: value for name, value in options.items() if value is not None})

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from graph.schema import schema
-from sluiceway.accounts.watcher import open_watchers
 from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
@@ -14,6 +13,7 @@ from starlette.routing import Route, WebSocketRoute
 from server import health, results
 from server.graphql_view import GraphQLView
 from server.resources import Resources
+from sluiceway.accounts.watcher import open_watchers
 from sluiceway.infra.services import open_services
 from sluiceway.infra.settings import Settings
 

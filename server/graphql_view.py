@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncGenerator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from typing import Any
 
 import orjson
@@ -77,10 +77,10 @@ class GraphQLView(GraphQL[Caller, None]):
         except orjson.JSONEncodeError:  # An integer beyond 64 bits, or very deep nesting.
             return json.dumps(data, default=str)
 
-    async def create_streaming_response(  # type: ignore[override]
+    async def create_streaming_response(
         self,
-        request: Request,
-        stream: Callable[[], AsyncGenerator[str, None]],
+        request: Request | WebSocket,
+        stream: Callable[[], AsyncIterator[str]],
         sub_response: Response,
         headers: Mapping[str, str],
     ) -> Response:

@@ -24,6 +24,10 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     except Unavailable as error:
         cause = str(error.__cause__ or error).rstrip(".") or "it does not answer"
         raise SetupError(f"The database cannot be reached: {cause}. Check SLUICEWAY_DATABASE_URL.") from None
+    except OSError as error:
+        if not error.filename:
+            raise
+        raise SetupError(f"Cannot use {error.filename}: {error.strerror}. Check SLUICEWAY_DATA_DIR.") from None
 
 
 @contextmanager

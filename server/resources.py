@@ -1,8 +1,8 @@
 from typing import TypedDict
 
-from sluiceway.accounts.watcher import Watchers
 from starlette.requests import HTTPConnection
 
+from sluiceway.accounts.watcher import Watchers
 from sluiceway.infra.services import Services
 
 

@@ -1,6 +1,5 @@
 import asyncio
-from collections.abc import AsyncGenerator, Mapping
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 
 from starlette.responses import StreamingResponse
 from starlette.types import Receive, Scope, Send
@@ -13,23 +12,23 @@ class Stream(StreamingResponse):
     """
 
     def __init__(
-        self, chunks: AsyncGenerator[str | bytes, None], headers: Mapping[str, str], until: asyncio.Event | None = None
+        self, chunks: AsyncIterator[str | bytes], headers: Mapping[str, str], until: asyncio.Event | None = None
     ) -> None:
         super().__init__(chunks, headers=headers)
-        self._chunks = chunks
         self._until = until or asyncio.Event()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async with aclosing(self._chunks):
-            sending = asyncio.create_task(self.stream_response(send))
-            leaving = asyncio.create_task(self.listen_for_disconnect(receive))
-            tasks = [sending, leaving, asyncio.create_task(self._until.wait())]
-            try:
-                await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-            finally:
-                for task in tasks:
-                    task.cancel()
-                await asyncio.wait(tasks)
+        sending = asyncio.create_task(self.stream_response(send))
+        leaving = asyncio.create_task(self.listen_for_disconnect(receive))
+        tasks = [sending, leaving, asyncio.create_task(self._until.wait())]
+        try:
+            await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.wait(tasks)
+            if isinstance(self.body_iterator, AsyncGenerator):
+                await self.body_iterator.aclose()
         if not sending.cancelled():
             sending.result()
         elif leaving.cancelled():

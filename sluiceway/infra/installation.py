@@ -1,5 +1,9 @@
 """Finding an installation's servers, and checking that this process fits it."""
 
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+from obstore.exceptions import BaseError
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
@@ -24,8 +28,19 @@ _MISMATCHES = {
 
 def located(settings: Settings) -> Settings:
     """The settings, with the URLs that they lack taken from the `up` that runs on the data folder."""
+    _check_url("SLUICEWAY_DATABASE_URL", settings.database_url, ("postgresql", "postgres", "postgresql+asyncpg"))
+    _check_url("SLUICEWAY_REDIS_URL", settings.redis_url, ("redis", "rediss", "unix"))
     running = None if settings.database_url and settings.redis_url else find_running(settings.data_dir)
     return with_servers(settings, running.database_url, running.redis_url) if running else settings
+
+
+def _check_url(variable: str, url: str | None, schemes: tuple[str, ...]) -> None:
+    with suppress(ValueError):
+        # Postgres takes a list of hosts, each with a port.
+        if url is None or (urlsplit(url).scheme in schemes and ("," in url or urlsplit(url).port != 0)):
+            return
+    # The URL is not quoted, because it may hold a password.
+    raise SetupError(f"{variable} is not valid. It looks like {schemes[0]}://user:password@host:port/database.")
 
 
 def with_servers(settings: Settings, database_url: str, redis_url: str) -> Settings:
@@ -49,8 +64,12 @@ async def require_schema(services: Services) -> None:
 async def join(services: Services) -> None:
     """Refuse another schema version, secret key or blob store. The first process to start records the last two."""
     await require_schema(services)
-    facts = {"secret_key": services.vault.fingerprint, "blob_store": await blobs.store_identity(services.blobs)}
-    await services.write(_agree_on, facts)
+    try:
+        store = await blobs.store_identity(services.blobs)
+    except (BaseError, OSError) as error:
+        cause = str(error).partition("\n")[0]
+        raise SetupError(f"The blob store cannot be used: {cause}. Check SLUICEWAY_BLOB_URL.") from None
+    await services.write(_agree_on, {"secret_key": services.vault.fingerprint, "blob_store": store})
 
 
 async def _agree_on(tx: Transaction, facts: dict[str, str]) -> None:

@@ -24,23 +24,29 @@ class Verdict:
     mismatches: list[str]
     # The SQL that mends them.
     repair: list[str]
+    # A slot can be read only at the level `logical`.
+    wal_level: str
 
 
 def verify(connection: Connection) -> Verdict:
+    return Verdict(*_mismatches_and_repair(connection), wal_level=connection.scalar(text("SHOW wal_level")))
+
+
+def _mismatches_and_repair(connection: Connection) -> tuple[list[str], list[str]]:
     tables = ", ".join(PUBLISHED_COLUMNS)
     create = f"CREATE PUBLICATION {PUBLICATION} FOR TABLE {tables};"
     found = connection.execute(_PUBLICATION).mappings().first()
     if found is None:
-        return Verdict([f"The publication {PUBLICATION} does not exist."], [create])
+        return [f"The publication {PUBLICATION} does not exist."], [create]
     if found["puballtables"]:
         mismatch = f"{PUBLICATION} publishes every table, those with secrets too."
-        return Verdict([mismatch], [f"DROP PUBLICATION {PUBLICATION};", create])
+        return [mismatch], [f"DROP PUBLICATION {PUBLICATION};", create]
     mismatches = list(_table_mismatches(connection))
     repair = [f"ALTER PUBLICATION {PUBLICATION} SET TABLE {tables};"] if mismatches else []
     if left_out := [change for change in _CHANGES if not found[change]]:
         mismatches.append(f"{PUBLICATION} leaves out these changes: {', '.join(left_out)}.")
         repair.append(f"ALTER PUBLICATION {PUBLICATION} SET (publish = '{', '.join(_CHANGES)}');")
-    return Verdict(mismatches, repair)
+    return mismatches, repair
 
 
 def _table_mismatches(connection: Connection) -> Iterator[str]:
@@ -58,11 +64,6 @@ def _table_mismatches(connection: Connection) -> Iterator[str]:
             yield f"The table {name} is published only where {table.rowfilter}."
     for name in sorted(published):
         yield f"The table {name} is published, and should not be."
-
-
-def is_readable(connection: Connection) -> bool:
-    """Whether the server writes what a replication slot needs."""
-    return bool(connection.scalar(text("SELECT current_setting('wal_level') = 'logical'")))
 
 
 def publish_if_allowed(connection: Connection) -> None:

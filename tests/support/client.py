@@ -27,6 +27,11 @@ class Client:
         self.secret = secret
         self.headers = {"Authorization": f"Bearer {secret}"} if secret else {}
 
+    @property
+    def env(self):
+        """What makes the command line speak as this client."""
+        return {"SLUICEWAY_URL": self.url, "SLUICEWAY_TOKEN": self.secret}
+
     def at(self, url):
         """The same user, at another API process."""
         other = Client(self.http, url, self.secret)

@@ -38,22 +38,26 @@ class Servers:
         self._free_redis_numbers = list(range(16))
         self._has_template = False
 
-    def url_of(self, database, role="sluiceway"):
-        return self.postgres.url.replace("//sluiceway@/sluiceway?", f"//{role}@/{database}?")
+    def url_of(self, database):
+        return self.postgres.url.replace("@/sluiceway?", f"@/{database}?")
+
+    async def sql(self, statement, *arguments):
+        """From a database that is no stack's."""
+        return await sql(self.postgres.url, statement, *arguments)
 
     @asynccontextmanager
     async def database(self, migrated=True):
         """The URL of a new database."""
         if migrated and not self._has_template:
-            await sql(self.postgres.url, "CREATE DATABASE migrated")
+            await self.sql("CREATE DATABASE migrated")
             await migrate(self.url_of("migrated"))
             self._has_template = True
         name = f"test_{next(self._numbers)}"
-        await sql(self.postgres.url, f"CREATE DATABASE {name} TEMPLATE {'migrated' if migrated else 'template0'}")
+        await self.sql(f"CREATE DATABASE {name} TEMPLATE {'migrated' if migrated else 'template0'}")
         try:
             yield self.url_of(name)
         finally:
-            await sql(self.postgres.url, f"DROP DATABASE {name} WITH (FORCE)")
+            await self.sql(f"DROP DATABASE {name} WITH (FORCE)")
 
     @contextmanager
     def redis_database(self):

@@ -1,0 +1,84 @@
+"""A GraphQL client on the standard library, which loads at once. It follows no redirect, so the token stays put."""
+
+import json
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from typing import Any
+from urllib.parse import urlsplit
+
+from cli.errors import CommandError, Refused, Unreachable
+from cli.target import find_target
+
+Json = dict[str, Any]
+
+_PAGE_SIZE = 200
+_CONNECT_SECONDS = 10
+# The server sends a heartbeat every 15 s.
+_STREAM_SILENCE_SECONDS = 45
+
+
+class Client:
+    def __init__(self) -> None:
+        self._target = find_target()
+
+    def __call__(self, query: str, /, **variables: object) -> Any:
+        """The value of the operation's one root field."""
+        # No time limit, because a large prune takes as long as it takes.
+        with self._post(query, variables, "application/json", None) as response:
+            return self._value(response.read())
+
+    def subscribe(self, query: str, /, **variables: object) -> Generator[Any, None, None]:
+        with self._post(query, variables, "text/event-stream", _STREAM_SILENCE_SECONDS) as response:
+            if response.status != 200 or response.headers.get_content_type() != "text/event-stream":
+                self._value(response.read())
+                raise CommandError(f"{self._target.url} sends no event stream. Check SLUICEWAY_URL.")
+            for line in response:
+                if line.startswith(b"event: complete"):
+                    return
+                if line.startswith(b"data:") and line.endswith(b"\n"):
+                    yield self._value(line.removeprefix(b"data:"))
+        raise Unreachable(f"The server at {self._target.url} went away.")
+
+    @contextmanager
+    def _post(self, query: str, variables: Json, accept: str, timeout: float | None) -> Iterator[HTTPResponse]:
+        url, token = self._target
+        parts = urlsplit(url)
+        kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "Accept": accept}
+        body = json.dumps({"query": query, "variables": variables}).encode()
+        try:
+            with closing(kind(parts.netloc, timeout=_CONNECT_SECONDS)) as connection:
+                connection.request("POST", f"{parts.path}/graphql", body, headers)
+                connection.sock.settimeout(timeout)
+                with connection.getresponse() as response:
+                    if response.status in (502, 503, 504):
+                        raise Unreachable(f"The server at {url} is away: HTTP {response.status}.")
+                    if response.status not in (200, 400):
+                        raise CommandError(f"{url}/graphql answered HTTP {response.status}. Check SLUICEWAY_URL.")
+                    yield response
+        except (OSError, HTTPException) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise Unreachable(f"The server at {url} cannot be reached: {cause}.") from None
+
+    def _value(self, body: bytes) -> Any:
+        try:
+            answer = json.loads(body)
+            if not answer.get("errors"):
+                return next(iter(answer["data"].values()))
+            message, extensions = answer["errors"][0]["message"], answer["errors"][0].get("extensions", {})
+        except (ValueError, LookupError, AttributeError, TypeError):
+            raise CommandError(f"{self._target.url} does not answer in GraphQL. Check SLUICEWAY_URL.") from None
+        raise Unreachable(message) if extensions.get("code") == "UNAVAILABLE" else Refused(message, extensions)
+
+
+def paged(read_page: Callable[[int, str | None], Json], limit: int | None = None) -> Iterator[Json]:
+    """The items of a list, through as many pages as it takes. `read_page` gets a page's size and cursor."""
+    after = None
+    while limit is None or limit > 0:
+        page = read_page(min(limit or _PAGE_SIZE, _PAGE_SIZE), after)
+        yield from page["items"]
+        if not (after := page["nextCursor"]):
+            return
+        if limit is not None:
+            limit -= len(page["items"])

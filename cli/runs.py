@@ -1,0 +1,213 @@
+"""`sluiceway runs`."""
+
+import json
+import re
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum, auto
+from typing import Annotated
+
+import typer
+
+from cli import lookup, options
+from cli.client import Client, Json, paged
+from cli.errors import CommandError, Refused
+from cli.following import follow
+from cli.formats import counted, duration, moment, words
+from cli.report import RUN_WITH_PIPELINE, conclude, outcomes, print_run
+from cli.terminal import print_json, print_table, say
+
+commands = typer.Typer(help="Start, follow, compare and prune runs.", no_args_is_help=True)
+
+RunId = Annotated[str, typer.Argument(help="A run's id.")]
+Moment = Annotated[str | None, typer.Option(help="A date, a date and time, or an age such as 30m, 12h or 7d.")]
+
+_AGE_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_LIST = """query ($id: ID!, $filter: RunFilter, $limit: Int!, $after: String) {{
+    {owner}(id: $id) {{ runs(filter: $filter, limit: $limit, after: $after) {{ nextCursor items {{ {fields} }} }} }}
+}}"""
+_SHOW = f"""query ($id: ID!) {{ run(id: $id) {{
+    {RUN_WITH_PIPELINE} inputs
+    failedItems: items(outcome: FAILED, limit: 20) {{ total items {{ key reason }} }}
+}} }}"""
+_START = f"""mutation ($id: ID!, $key: String, $confirm: Boolean!) {{
+    runPipeline(id: $id, idempotencyKey: $key, confirmRemovals: $confirm) {{ {RUN_WITH_PIPELINE} }}
+}}"""
+_COMPARE = """query ($a: ID!, $b: ID!) { compareRuns(a: $a, b: $b) {
+    a { id status } b { id status }
+    differences { path a b }
+    stages { nodeId name passed filtered failed durationMs }
+} }"""
+_PRUNE = """mutation ($id: ID!, $days: Int, $force: Boolean!) {
+    pruneRuns(workspaceId: $id, olderThanDays: $days, force: $force) { runs deleted }
+}"""
+
+
+class Status(StrEnum):
+    PENDING = auto()
+    RUNNING = auto()
+    SUCCEEDED = auto()
+    FAILED = auto()
+    CANCELLED = auto()
+
+
+@commands.command("list")
+def list_runs(
+    pipeline: Annotated[str | None, typer.Option(help="Its id or name.")] = None,
+    status: Annotated[list[Status] | None, typer.Option(case_sensitive=False, help="May be repeated.")] = None,
+    since: Moment = None,
+    until: Moment = None,
+    limit: options.Limit = 20,
+    workspace: options.Workspace = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """List runs, newest first."""
+    wanted = {
+        "status": [each.name for each in status] if status else None,
+        "since": _timestamp("--since", since),
+        "until": _timestamp("--until", until),
+    }
+    client = Client()
+    query = _LIST.format(owner="workspace" if pipeline is None else "pipeline", fields=RUN_WITH_PIPELINE)
+    id = lookup.workspace_id(client, workspace) if pipeline is None else lookup.pipeline_id(client, pipeline, workspace)
+    runs = list(paged(lambda size, after: client(query, id=id, filter=wanted, limit=size, after=after)["runs"], limit))
+    if as_json:
+        print_json(runs)
+    elif runs:
+        print_table(["Id", "Pipeline", "Status", "Created", "Took>", "Items"], map(_row, runs))
+    else:
+        say("There are no such runs.")
+
+
+@commands.command()
+def show(run: RunId, as_json: options.AsJson = False) -> None:
+    """Show a run, its stages, and the items that failed."""
+    found = Client()(_SHOW, id=run)
+    if as_json:
+        print_json(found)
+        return
+    print_run(found)
+    if failed := found["failedItems"]["items"]:
+        say()
+        print_table(["Failed", "Reason"], ([item["key"], item["reason"]] for item in failed))
+        if more := found["failedItems"]["total"] - len(failed):
+            say(f"and {more:,} more")
+
+
+@commands.command()
+def submit(
+    pipeline: options.Pipeline,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for its end, and fail unless it succeeds.")] = False,
+    timeout: options.Timeout = None,
+    idempotency_key: Annotated[str | None, typer.Option(help="The same key gives the same run again.")] = None,
+    confirm_removals: options.ConfirmRemovals = False,
+    workspace: options.Workspace = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Run a pipeline, and print the run's id."""
+    if timeout and not wait:
+        raise typer.BadParameter("--timeout needs --wait.")
+    client = Client()
+    run = start(client, lookup.pipeline_id(client, pipeline, workspace), confirm_removals, idempotency_key)
+    if wait:
+        conclude(follow(run, timeout), as_json)
+    elif as_json:
+        print_json(run)
+    else:
+        say(run["id"])
+
+
+@commands.command()
+def wait(run: RunId, timeout: options.Timeout = None, as_json: options.AsJson = False) -> None:
+    """Wait for a run's end, and fail unless it succeeds."""
+    found = Client()(f"query ($id: ID!) {{ run(id: $id) {{ {RUN_WITH_PIPELINE} }} }}", id=run)
+    conclude(follow(found, timeout), as_json)
+
+
+@commands.command()
+def cancel(run: RunId, as_json: options.AsJson = False) -> None:
+    """Cancel a run. What it has saved stays."""
+    cancelled = stop(Client(), run)
+    if as_json:
+        print_json(cancelled)
+    else:
+        say(f"Run {cancelled['id']} is cancelled.")
+
+
+@commands.command()
+def compare(a: RunId, b: RunId, as_json: options.AsJson = False) -> None:
+    """Show what changed from run A to run B."""
+    comparison = Client()(_COMPARE, a=a, b=b)
+    if as_json:
+        print_json(comparison)
+        return
+    for side in "ab":
+        say(f"{side.upper()}  {comparison[side]['id']}  {words(comparison[side]['status'])}")
+    say()
+    if comparison["differences"]:
+        print_table(["Differs", "A", "B"], map(_difference_row, comparison["differences"]))
+    else:
+        say("Their inputs and version are the same.")
+    say()
+    print_table(["Stage", "Passed>", "Filtered>", "Failed>", "Milliseconds>"], map(_change_row, comparison["stages"]))
+
+
+@commands.command()
+def prune(
+    older_than_days: Annotated[int | None, typer.Option(min=0, help="Instead of each run's retention.")] = None,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count. This is the default.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Delete them.")] = False,
+    workspace: options.Workspace = None,
+    as_json: options.AsJson = False,
+) -> None:
+    """Delete finished runs that are past their retention. Documents stay."""
+    if dry_run and force:
+        raise typer.BadParameter("Give --dry-run or --force, not both.")
+    client = Client()
+    id = lookup.workspace_id(client, workspace, may_assume=not force)
+    pruned = client(_PRUNE, id=id, days=older_than_days, force=force)
+    if as_json:
+        print_json(pruned)
+    elif pruned["deleted"]:
+        say(f"Deleted {counted(pruned['runs'], 'run')}.")
+    else:
+        say(f"With --force, this would delete {counted(pruned['runs'], 'run')}.")
+
+
+def start(client: Client, pipeline_id: str, confirm_removals: bool, idempotency_key: str | None = None) -> Json:
+    try:
+        return dict(client(_START, id=pipeline_id, key=idempotency_key, confirm=confirm_removals))
+    except Refused as refusal:
+        if other := refusal.extensions.get("runId"):
+            raise CommandError(f"{refusal} It is run {other}.") from None
+        raise
+
+
+def stop(client: Client, run_id: str) -> Json:
+    return dict(client(f"mutation ($id: ID!) {{ cancelRun(id: $id) {{ {RUN_WITH_PIPELINE} }} }}", id=run_id))
+
+
+def _timestamp(option: str, typed: str | None) -> str | None:
+    """A time without a zone is local."""
+    if typed is None:
+        return None
+    try:
+        if age := re.fullmatch(r"(\d+)([smhdw])", typed):
+            return (datetime.now(UTC) - timedelta(**{_AGE_UNITS[age[2]]: int(age[1])})).isoformat()
+        return datetime.fromisoformat(typed).astimezone(UTC).isoformat()
+    except (ValueError, OverflowError):
+        raise typer.BadParameter("give a time such as 2027-03-01, 2027-03-01T09:30 or 7d.", param_hint=option) from None
+
+
+def _row(run: Json) -> list[object]:
+    status = words(run["status"]) + (" with warnings" if run["warnings"] else "")
+    took = duration(run["totalDurationMs"])
+    return [run["id"], run["pipeline"]["name"], status, moment(run["createdAt"]), took, outcomes(run)]
+
+
+def _difference_row(difference: Json) -> list[object]:
+    return [difference["path"], *(json.dumps(difference[side], ensure_ascii=False) for side in "ab")]
+
+
+def _change_row(stage: Json) -> list[object]:
+    changes = (stage[figure] for figure in ("passed", "filtered", "failed", "durationMs"))
+    return [stage["name"], *(f"{change:+}" if change else "0" for change in changes)]

@@ -1,0 +1,61 @@
+"""All output. Crawled text and names pass through here, and come out as text: never as markup or escape sequences."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Literal, TextIO
+
+_BREAKS = re.compile(r"\s*[\t\n\v\f\r\u2028\u2029]\s*")
+# Control characters, the marks that reorder text, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_UNLIMITED_WIDTH = 100_000
+
+
+def printable(value: object) -> str:
+    """The value on one line, with nothing in it that a terminal would act on."""
+    return "-" if value is None else _UNPRINTABLE.sub("\ufffd", _BREAKS.sub(" ", str(value)))
+
+
+def say(line: str = "", *, bold: bool = False) -> None:
+    line = printable(line)
+    _write(f"\x1b[1m{line}\x1b[0m" if bold and sys.stdout.isatty() else line, sys.stdout)
+
+
+def note(line: str) -> None:
+    """For the person, on standard error, so that standard output can be piped."""
+    _write(printable(line), sys.stderr)
+
+
+def print_json(value: object) -> None:
+    _write(json.dumps(value, indent=2), sys.stdout)
+
+
+def print_facts(facts: Mapping[str, object]) -> None:
+    """Those that are None are left out."""
+    width = max(map(len, facts))
+    for name, value in facts.items():
+        if value is not None:
+            say(f"{name:{width}}  {value}")
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """A column whose name ends in ">" is aligned right. Ids are never wrapped, and in a pipe nothing is."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for column in columns:
+        justify: Literal["left", "right"] = "right" if column.endswith(">") else "left"
+        table.add_column(column.rstrip(">"), justify=justify, no_wrap=column == "Id", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    with console.capture() as drawn:
+        console.print(table)
+    _write("\n".join(line.rstrip() for line in drawn.get().splitlines()), sys.stdout)
+
+
+def _write(text: str, stream: TextIO) -> None:
+    print(text.encode(stream.encoding, "replace").decode(stream.encoding), file=stream, flush=True)

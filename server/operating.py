@@ -1,0 +1,67 @@
+"""The operator's short tasks. They go straight to the database, and so need no token."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from typing import TypeVar
+
+from sqlalchemy import Connection
+from sqlalchemy.exc import DBAPIError
+
+from sluiceway.accounts import credit, tokens
+from sluiceway.errors import SetupError, Unauthenticated
+from sluiceway.infra import data_folder, installation, migrations, publication
+from sluiceway.infra.services import Transaction, open_services
+from sluiceway.infra.settings import Settings
+
+T = TypeVar("T")
+
+LOCAL_USER = "admin@localhost"
+
+
+async def prepare(settings: Settings) -> None:
+    """What `up` does before it serves. It leaves a working token of the local user in the data folder."""
+    await migrate(settings)
+    async with open_services(settings) as services:
+        await installation.join(services)
+        with suppress(Unauthenticated):
+            await services.read(tokens.authenticate, f"Bearer {data_folder.read_token(settings.data_dir) or ''}")
+            return
+        data_folder.keep_token(settings.data_dir, await services.write(tokens.issue_for, LOCAL_USER))
+
+
+async def migrate(settings: Settings) -> bool:
+    try:
+        return await migrations.migrate(_database_url(settings))
+    except DBAPIError as error:
+        cause = str(getattr(error.orig, "__cause__", None) or error.orig).partition("\n")[0]
+        raise SetupError(
+            f"The migration failed, and changed nothing: {cause}. "
+            "It needs a database of its own on Postgres 15 or newer, and a role that may create tables there."
+        ) from None
+
+
+async def issue_token(settings: Settings, email: str | None) -> str:
+    return await _write(settings, lambda tx: tokens.issue_for(tx, LOCAL_USER if email is None else email))
+
+
+async def top_up(settings: Settings, email: str, micros: int) -> int:
+    return await _write(settings, lambda tx: credit.top_up(tx, email, micros))
+
+
+async def verify_publication(settings: Settings) -> publication.Verdict:
+    return await migrations.run_alone(_database_url(settings), _verify_when_migrated)
+
+
+def _verify_when_migrated(connection: Connection) -> publication.Verdict:
+    migrations.require_current(connection)
+    return publication.verify(connection)
+
+
+def _database_url(settings: Settings) -> str:
+    return installation.database_url_of(installation.located(settings))
+
+
+async def _write(settings: Settings, rule: Callable[[Transaction], Awaitable[T]]) -> T:
+    async with open_services(installation.located(settings)) as services:
+        await installation.require_schema(services)
+        return await services.write(rule)
