@@ -59,10 +59,14 @@ class Operation:
             raise self._principal
         return self._principal
 
-    async def read(self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def read(
+        self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         return await self.caller.services.read(self._as_caller(rule, *args, **kwargs))
 
-    async def write(self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs) -> T:
+    async def write(
+        self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         self._loaders.clear()
         return await self.caller.services.write(self._as_caller(rule, *args, **kwargs))
 

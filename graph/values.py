@@ -23,7 +23,10 @@ def _parse_moment(value: str) -> datetime:
 
 SCALARS: dict[object, Any] = {
     BigInt: strawberry.scalar(
-        name="BigInt", serialize=int, parse_value=int, description="A whole number of up to 64 bits, sent as a JSON number."
+        name="BigInt",
+        serialize=int,
+        parse_value=int,
+        description="A whole number of up to 64 bits, sent as a JSON number.",
     ),
     datetime: strawberry.scalar(
         name="DateTime",
@@ -49,7 +52,9 @@ PipelineId = Annotated[ID, arg("The pipeline's id.")]
 RunId = Annotated[ID, arg("The run's id.")]
 BaseRevision = Annotated[
     int | None,
-    arg("The `editRevision` that this edit was based on. If it is stale, the edit is a `CONFLICT` with `currentRevision`."),
+    arg(
+        "The `editRevision` that this edit was based on. If it is stale, the edit is a `CONFLICT` with `currentRevision`."
+    ),
 ]
 
 

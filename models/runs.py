@@ -135,6 +135,7 @@ class RunItem(Base):
 
     run_id: Mapped[UUID] = belongs_to("pipeline_runs", primary_key=True)
     key_hash: Mapped[bytes] = mapped_column(primary_key=True)
+    workspace_id: Mapped[UUID]
     key: Mapped[str]
     position: Mapped[int] = mapped_column(BigInteger)
     depth: Mapped[int]

@@ -32,6 +32,6 @@ class SourceState(Base):
     content_digest: Mapped[str | None]
     # What the links were found in: a page, a sitemap, a feed.
     kind: Mapped[str | None]
-    links: Mapped[list[str]] = mapped_column(server_default="{}")
+    links: Mapped[list[str] | None]
     # Entries that have rolled off the end of a feed.
-    former_links: Mapped[list[str]] = mapped_column(server_default="{}")
+    former_links: Mapped[list[str] | None]

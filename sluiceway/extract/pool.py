@@ -23,9 +23,10 @@ MEMORY_LIMIT_BYTES = 2 << 30
 class ParserPool:
     """Its processes start with the first task."""
 
-    def __init__(self, timeout: float = 60) -> None:
+    def __init__(self, processes: int | None = None, timeout: float = 60) -> None:
+        self._processes = processes or min(os.cpu_count() or 1, MAX_PROCESSES)
         self._timeout = timeout
-        self._pool = _new_pool()
+        self._pool = _new_pool(self._processes)
 
     async def run(self, parser: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
         pool = self._pool
@@ -42,18 +43,18 @@ class ParserPool:
                 raise
             # A pool gives up for good when a process is killed between tasks.
             if pool is self._pool:
-                self._pool = _new_pool()
+                self._pool = _new_pool(self._processes)
                 await asyncio.to_thread(_stop, pool)
             return await self.run(parser, *args, **kwargs)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await asyncio.to_thread(_stop, self._pool)
 
 
-def _new_pool() -> ProcessPool:
+def _new_pool(processes: int) -> ProcessPool:
     # Forking would copy this process's threads' locks and its open connections.
     context = multiprocessing.get_context("spawn")
-    return ProcessPool(min(os.cpu_count() or 1, MAX_PROCESSES), initializer=_confine, context=context)
+    return ProcessPool(processes, initializer=_confine, context=context)
 
 
 def _stop(pool: ProcessPool) -> None:

@@ -54,7 +54,7 @@ class Http:
             # Not chained: aiohttp's errors carry the request's headers.
             raise _failure(error) from None
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._session.close()
 
 

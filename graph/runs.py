@@ -1,0 +1,216 @@
+from datetime import datetime
+from typing import Annotated
+
+import strawberry
+from strawberry import ID, Parent
+from strawberry.scalars import JSON
+
+import models
+from graph import refs
+from graph.context import Info
+from graph.pages import After, Limit, Offset, page_of
+from graph.run_reports import ItemOutcome, ResultsSummary, RunError, RunItem, StageSummary
+from graph.values import BigInt, PipelineId, RunId, WorkspaceId, arg, field, parse_id, present
+from sluiceway.infra.paging import Page, Window
+from sluiceway.pipelines.definitions import read_pipelines
+from sluiceway.runs import history, results, retention, transitions
+from sluiceway.runs.summaries import Notice, Results, Stage
+from sluiceway.triggers import manual
+
+RunStatus = Annotated[models.RunStatus, strawberry.enum(description="Where a run is. The last three are final.")]
+RunTrigger = Annotated[models.RunTrigger, strawberry.enum(description="What started a run.")]
+
+
+@strawberry.type(description="One execution of a pipeline. Once it has finished, it never changes.")
+class Run:
+    id: ID = field("Its id.")
+    status: RunStatus = field("Where it is.")
+    trigger: RunTrigger = field("What started it.")
+    created_at: datetime = field("When it was accepted.")
+    started_at: datetime | None = field("When a worker first took it.")
+    finished_at: datetime | None = field("When it reached its final status.")
+    total_duration_ms: BigInt | None = field("From its start to its end.")
+    documents_indexed: int | None = field("Documents that it has saved to the knowledge base.")
+    crawls_attempted: int | None = field("Web pages that it fetched with content, or failed to.")
+    crawls_succeeded: int | None = field("Web pages that it fetched with content. A 304 is no crawl.")
+    charged_micros: BigInt | None = field("What its crawls cost, in micro-dollars.")
+    host_version: str | None = field("The version of Sluiceway that executed it.")
+    retained_until: datetime = field("From when `pruneRuns` takes it.")
+
+    @strawberry.field(description="The pipeline as it is now.", graphql_type=refs.Pipeline)
+    @staticmethod
+    async def pipeline(run: Parent[models.Run], info: Info) -> models.Pipeline:
+        return present(await info.context.load(read_pipelines, run.workspace_id, run.pipeline_id), "pipeline")
+
+    @strawberry.field(description="Why it failed.", graphql_type=RunError | None)
+    @staticmethod
+    def error(run: Parent[models.Run]) -> Notice | None:
+        return Notice.from_json(run.error) if run.error else None
+
+    @strawberry.field(
+        description="What a person should look at: `ITEMS_FAILED`, `TRUNCATED`, `REMOVALS_HELD`, `OUT_OF_CREDIT`, `NO_DOCUMENTS`.",
+        graphql_type=list[RunError],
+    )
+    @staticmethod
+    def warnings(run: Parent[models.Run]) -> list[Notice]:
+        return [Notice.from_json(warning) for warning in run.warnings]
+
+    @strawberry.field(description="A row for each node, in flow order.", graphql_type=list[StageSummary])
+    @staticmethod
+    def stage_summary(run: Parent[models.Run]) -> list[Stage]:
+        return [Stage.from_json(stage) for stage in run.stage_summary]
+
+    @strawberry.field(description="Its items, counted by outcome.", graphql_type=ResultsSummary)
+    @staticmethod
+    def results_summary(run: Parent[models.Run]) -> Results:
+        return Results.from_json(run.results_summary)
+
+    @strawberry.field(
+        description="What it executes: the merged `config`, the `flow` and the destination when it was created.",
+        graphql_type=JSON,
+    )
+    @staticmethod
+    async def inputs(run: Parent[models.Run], info: Info) -> models.Json:
+        return await info.context.load(history.read_inputs, run.workspace_id, run.id) or {}
+
+    @strawberry.field(
+        description="Without `saveToKb`, once it has ended: where to GET its documents as JSON Lines, with a bearer token."
+    )
+    @staticmethod
+    def result_url(run: Parent[models.Run], info: Info) -> str | None:
+        return f"{info.context.caller.base_url}/runs/{run.id}/result.jsonl" if results.has_result_file(run) else None
+
+    @strawberry.field(
+        description="What became of each page or file, as they were found. Unchanged ones go when the run ends.",
+        graphql_type=page_of(RunItem),
+    )
+    @staticmethod
+    async def items(
+        run: Parent[models.Run],
+        info: Info,
+        outcome: Annotated[ItemOutcome | None, arg("Only those with this outcome.")] = None,
+        limit: Limit = 50,
+        offset: Offset = 0,
+        after: After = None,
+    ) -> Page[models.RunItem] | None:
+        return await info.context.load(
+            history.items_of_runs, run.workspace_id, run.id, outcome, Window(limit, offset, after)
+        )
+
+
+@strawberry.input(description="Which runs to list. A run must meet all that is given.")
+class RunFilter:
+    status: list[RunStatus] | None = field("Any of these statuses.", default=None)
+    trigger: list[RunTrigger] | None = field("Any of these triggers.", default=None)
+    has_warnings: bool | None = field("With warnings, or with none.", default=None)
+    since: datetime | None = field("Created at or after this moment.", default=None)
+    until: datetime | None = field("Created before this moment.", default=None)
+
+
+Filter = Annotated[RunFilter | None, arg("Which runs to list.")]
+
+
+def _filter(given: RunFilter | None) -> history.RunFilter:
+    if given is None:
+        return history.RunFilter()
+    status = None if given.status is None else frozenset(given.status)
+    trigger = None if given.trigger is None else frozenset(given.trigger)
+    return history.RunFilter(status, trigger, given.has_warnings, given.since, given.until)
+
+
+@strawberry.type
+class WorkspaceRuns:
+    @strawberry.field(description="The runs of all its pipelines, newest first.", graphql_type=page_of(Run))
+    @staticmethod
+    async def runs(
+        workspace: Parent[models.Workspace],
+        info: Info,
+        filter: Filter = None,
+        limit: Limit = 50,
+        offset: Offset = 0,
+        after: After = None,
+    ) -> Page[models.Run] | None:
+        return await info.context.load(
+            history.runs_of_workspace, workspace.id, workspace.id, _filter(filter), Window(limit, offset, after)
+        )
+
+
+@strawberry.type
+class PipelineRuns:
+    @strawberry.field(description="Its runs, newest first.", graphql_type=page_of(Run))
+    @staticmethod
+    async def runs(
+        pipeline: Parent[models.Pipeline],
+        info: Info,
+        filter: Filter = None,
+        limit: Limit = 50,
+        offset: Offset = 0,
+        after: After = None,
+    ) -> Page[models.Run] | None:
+        return await info.context.load(
+            history.runs_of_pipelines, pipeline.workspace_id, pipeline.id, _filter(filter), Window(limit, offset, after)
+        )
+
+    @strawberry.field(description="Its newest run, finished or not.", graphql_type=Run | None)
+    @staticmethod
+    async def last_run(pipeline: Parent[models.Pipeline], info: Info) -> models.Run | None:
+        page = await info.context.load(
+            history.runs_of_pipelines, pipeline.workspace_id, pipeline.id, history.RunFilter(), Window(1)
+        )
+        return page.items[0] if page and page.items else None
+
+
+@strawberry.type(description="What `pruneRuns` found.")
+class PruneResult:
+    runs: int = field("How many runs were deleted, or would be.")
+    deleted: bool = field("False when they were only counted.")
+
+
+@strawberry.type
+class Query:
+    @strawberry.field(description="One run.", graphql_type=Run | None)
+    async def run(self, info: Info, id: RunId) -> models.Run:
+        return await info.context.read(history.read_run, parse_id(id))
+
+
+@strawberry.type
+class Mutation:
+    @strawberry.mutation(
+        description="Start a run, and follow it with `runStatus`. While another is in flight, this is a `CONFLICT` with that `runId`. "
+        "An invalid flow is refused with its errors.",
+        graphql_type=Run | None,
+    )
+    async def run_pipeline(
+        self,
+        info: Info,
+        id: PipelineId,
+        idempotency_key: Annotated[
+            str | None, arg("A repeat with the same key returns the first run, also after it has ended.")
+        ] = None,
+        confirm_removals: Annotated[
+            bool, arg("Go ahead with removals that would otherwise be held as too many.")
+        ] = False,
+    ) -> models.Run:
+        return await info.context.write(manual.run_pipeline, parse_id(id), idempotency_key, confirm_removals)
+
+    @strawberry.mutation(
+        description="End a run now; what it has saved stays. For a finished run this is a `CONFLICT`.",
+        graphql_type=Run | None,
+    )
+    async def cancel_run(self, info: Info, id: RunId) -> models.Run:
+        return await info.context.write(transitions.cancel_run, parse_id(id))
+
+    @strawberry.mutation(
+        description="Count, or with `force` delete, the finished runs past `retainedUntil`, with their items and result files. Documents stay.",
+        graphql_type=PruneResult | None,
+    )
+    async def prune_runs(
+        self,
+        info: Info,
+        workspace_id: WorkspaceId,
+        older_than_days: Annotated[
+            int | None, arg("Take runs that started more than this many days ago instead.")
+        ] = None,
+        force: Annotated[bool, arg("Delete them. Without it they are only counted.")] = False,
+    ) -> retention.Pruned:
+        return await info.context.read(retention.prune_runs, parse_id(workspace_id), older_than_days, force)

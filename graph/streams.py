@@ -1,0 +1,97 @@
+"""Runs a subscription. Subscribers who would get the same answer to an event share one execution of it.
+
+Each execution has a new Operation, so nested fields are fresh. Its principal sees the subscription's workspace and
+nothing else, so the answer depends on no more than the sharing key holds.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Hashable
+from contextlib import aclosing
+from typing import Any, cast
+from weakref import WeakKeyDictionary
+
+import graphql
+from graphql import GraphQLError
+from graphql.execution import create_source_event_stream
+from strawberry import Schema
+from strawberry.types.execution import ExecutionResult, PreExecutionError
+from strawberry.utils.await_maybe import await_maybe
+
+from graph.context import Operation
+from graph.errors import coded
+from graph.parsing import parse
+from sluiceway.accounts.permissions import Principal
+from sluiceway.errors import Unavailable
+from sluiceway.infra.database import RETRY_SECONDS, to_json
+
+# An event's answers live as long as the event does.
+_answers: WeakKeyDictionary[object, dict[Hashable, asyncio.Task[ExecutionResult]]] = WeakKeyDictionary()
+
+
+class Subscription:
+    def __init__(
+        self, schema: Schema, query: str, name: str | None, variables: dict[str, Any] | None, opening: Operation
+    ) -> None:
+        self._schema = schema
+        self._query = query
+        self._document = parse(query)
+        self._name = name
+        self._variables = variables
+        self._opening = opening
+
+    async def results(self) -> AsyncGenerator[ExecutionResult, None]:
+        # An error before the first answer is a refusal; after it, the last result.
+        failure: type[ExecutionResult] = PreExecutionError
+        caller = self._opening.caller
+        try:
+            with caller.watchers.admit(self._opening.principal()) as watcher:
+                self._opening.watcher = watcher
+                events = await self._open()
+                if isinstance(events, list):
+                    yield failure(None, [coded(error) for error in events])
+                    return
+                request = (self._query, self._name, to_json(self._variables), caller.base_url)
+                async with aclosing(events):
+                    async for event in events:
+                        yield await self._shared_answer(event, request, watcher.current_principal())
+                        failure = ExecutionResult
+        except Exception as error:
+            yield failure(None, [coded(GraphQLError(str(error), original_error=error))])
+
+    async def _open(self) -> AsyncGenerator[object, None] | list[GraphQLError]:
+        executor = self._schema.execution_context_class.build(
+            self._schema._schema, self._document, None, self._opening, self._variables, self._name
+        )
+        if isinstance(executor, list):
+            return executor
+        events = await await_maybe(create_source_event_stream(executor))
+        if isinstance(events, graphql.ExecutionResult):
+            return events.errors or []
+        return cast("AsyncGenerator[object, None]", events)
+
+    async def _shared_answer(self, event: object, request: Hashable, principal: Principal) -> ExecutionResult:
+        answers = _answers.setdefault(event, {})
+        key = (request, *principal.grants.items())
+        if key not in answers:
+            answers[key] = asyncio.create_task(self._answer(event, principal))
+        # One subscriber leaving must not cancel it for the others.
+        return answers[key].result() if answers[key].done() else await asyncio.shield(answers[key])
+
+    async def _answer(self, event: object, principal: Principal) -> ExecutionResult:
+        while True:
+            result = await await_maybe(
+                graphql.execute(
+                    self._schema._schema,
+                    self._document,
+                    root_value=event,
+                    context_value=Operation(self._opening.caller, principal),
+                    variable_values=self._variables,
+                    operation_name=self._name,
+                    executor_class=self._schema.execution_context_class,
+                )
+            )
+            errors = [coded(error) for error in result.errors or ()]
+            # An event is sent once, so it waits for the database rather than go out with holes.
+            if not any(error.extensions and error.extensions["code"] == Unavailable.code for error in errors):
+                return ExecutionResult(result.data, errors or None)
+            await asyncio.sleep(RETRY_SECONDS)

@@ -1,0 +1,142 @@
+"""The batch commit: documents, item outcomes, source state, counts and charges land together or not at all."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from uuid import UUID
+
+from models import Json, ResultPart
+from sluiceway.accounts import credit
+from sluiceway.connectors.source import Item
+from sluiceway.execution import frontier, memory
+from sluiceway.execution.plan import Plan
+from sluiceway.execution.tally import Tally
+from sluiceway.execution.visit import Visit
+from sluiceway.infra import database
+from sluiceway.infra.pacing import Pacer
+from sluiceway.infra.services import Services, Transaction
+from sluiceway.knowledge import saving
+from sluiceway.runs import leases, results, transitions
+
+
+class Ledger:
+    """Commits a slice's visits, and holds the run's figures as they were last committed."""
+
+    def __init__(self, services: Services, plan: Plan, tally: Tally, pacer: Pacer) -> None:
+        self.tally = tally
+        self.balance = plan.balance
+        self._services = services
+        self._plan = plan
+        self._pacer = pacer
+
+    async def commit(self, visits: Sequence[Visit]) -> None:
+        """Raises OutOfCredit after it has committed what could be paid for."""
+        try:
+            await self._commit_together(visits)
+        except Exception as error:
+            if not (database.is_rejection(error) or isinstance(error, credit.OutOfCredit)):
+                raise
+            if len(visits) > 1:
+                for visit in visits:
+                    await self.commit([visit])
+            elif isinstance(error, credit.OutOfCredit):
+                raise
+            else:
+                await self._commit_together([_refused(visits[0], error)])
+
+    async def _commit_together(self, visits: Sequence[Visit]) -> None:
+        documents = [visit.document for visit in visits if visit.document]
+        part = None
+        if documents and not self._plan.save_to_kb:
+            part = await results.write_part(self._services.blobs, self._plan.run, documents)
+        self.tally, self.balance = await self._services.write(self._write, visits, part)
+
+    async def _write(self, tx: Transaction, visits: Sequence[Visit], part: str | None) -> tuple[Tally, int]:
+        plan, run, tally, balance = self._plan, self._plan.run, self.tally.copy(), self.balance
+        await transitions.fence(tx, run)
+        first_visits = [visit for visit in visits if not visit.entry.is_revisit]
+        for visit in first_visits:
+            tally.count(visit, crawls=plan.source.crawls, save_to_kb=plan.save_to_kb)
+
+        document_ids = (
+            await self._save(tx, tally, [visit for visit in visits if visit.document]) if plan.save_to_kb else {}
+        )
+        if part:
+            tx.session.add(ResultPart(run_id=run.id, number=tally.checkpoint.parts, blob_key=part))
+            tally.checkpoint.parts += 1
+        await frontier.settle(tx, run, [_item_row(visit, document_ids.get(visit.entry.key_hash)) for visit in visits])
+        await memory.remember(tx, run, [_state_row(visit) for visit in visits])
+        await enqueue(tx, plan, tally, (item for visit in visits for item in visit.discovered))
+
+        if plan.price and (crawls := sum(visit.is_crawl for visit in first_visits)):
+            balance = await credit.charge(
+                tx, payer_id=plan.payer_id, run=run, crawls=crawls, micros=crawls * plan.price
+            )
+            tally.charged_micros += crawls * plan.price
+        await record(tx, plan, tally, self._pacer.waits())
+        return tally, balance
+
+    async def _save(self, tx: Transaction, tally: Tally, visits: Sequence[Visit]) -> dict[bytes, UUID]:
+        if not visits:
+            return {}
+        plan, started = self._plan, time.perf_counter()
+        ids = await saving.save(
+            tx,
+            workspace_id=plan.run.workspace_id,
+            pipeline_id=plan.run.pipeline_id,
+            run_id=plan.run.id,
+            destination_id=plan.destination_id,
+            created_by_id=plan.author_id,
+            entries=[
+                saving.Entry(visit.entry.key_hash, visit.document, visit.passages) for visit in visits if visit.document
+            ],
+        )
+        tally.stages[visits[0].steps[-1].node_id].milliseconds += (time.perf_counter() - started) * 1000
+        return ids
+
+
+async def enqueue(tx: Transaction, plan: Plan, tally: Tally, items: Iterable[Item]) -> None:
+    nearest: dict[str, Item] = {}
+    for item in items:
+        if item.key not in nearest or item.depth < nearest[item.key].depth:
+            nearest[item.key] = item
+    by_hash: dict[bytes, Item] = {}
+    for item in sorted(nearest.values(), key=lambda item: item.depth):
+        by_hash.setdefault(plan.key_hash(item.key), item)
+    tally.results.queued += await frontier.add(tx, plan.run, by_hash, tally.checkpoint.positions)
+    tally.checkpoint.positions += len(by_hash)
+
+
+async def record(tx: Transaction, plan: Plan, tally: Tally, waits: dict[str, float]) -> None:
+    await leases.checkpoint(tx, plan.run, {"counts": vars(tally.checkpoint), "waits": waits})
+    await transitions.record_progress(tx, plan.run, tally.figures(save_to_kb=plan.save_to_kb))
+
+
+def _item_row(visit: Visit, document_id: UUID | None) -> Json:
+    return {
+        "key_hash": memory.bytea(visit.entry.key_hash),
+        "key": visit.key,
+        "visited_depth": visit.entry.item.depth,
+        "outcome": visit.outcome,
+        "reason": visit.reason,
+        "node_id": visit.node_id,
+        "document_id": document_id,
+    }
+
+
+def _state_row(visit: Visit) -> Json:
+    return memory.state_row(
+        visit.entry.key_hash, replace(visit.entry.item, key=visit.key), visit.entry.known, visit.memory
+    )
+
+
+def _refused(visit: Visit, error: Exception) -> Visit:
+    """The item as a failure, with nothing of it that the database could refuse again."""
+    failed = Visit(visit.entry, visit.entry.item.key, visit.entry.known, is_crawl=visit.is_crawl, steps=visit.steps)
+    node_id = None
+    if visit.steps:
+        failed.steps = [*visit.steps[:-1], replace(visit.steps[-1], verdict="failed")]
+        node_id = visit.steps[-1].node_id
+    cause = getattr(error, "orig", error)
+    failed.fail(f"the database refused it: {str(cause.__cause__ or cause).splitlines()[0]}", node_id)
+    return failed

@@ -1,0 +1,92 @@
+"""How a run ends once its frontier is empty or out of reach: the verdict, the warnings and the removals."""
+
+from sqlalchemy import text
+
+from sluiceway.execution import frontier, removal
+from sluiceway.execution.plan import Plan
+from sluiceway.execution.tally import Tally
+from sluiceway.infra.services import Services, Transaction
+from sluiceway.runs import transitions
+from sluiceway.runs.summaries import Notice
+
+_FAIL_GONE_ITEMS = text("""
+    WITH failed AS (
+        UPDATE run_items SET outcome = 'failed' WHERE run_id = :run AND outcome IS NULL AND visited_depth IS NOT NULL
+        RETURNING 1
+    )
+    SELECT count(*) FROM failed
+""")
+_EXAMPLE = text("""
+    SELECT key, reason, context -> 'via' ->> 0 FROM run_items
+    WHERE run_id = :run AND outcome = CAST(:outcome AS run_item_outcome) ORDER BY position * :direction LIMIT 1
+""")
+
+
+async def end_run(services: Services, plan: Plan, tally: Tally, *, out_of_credit: bool) -> None:
+    complete = not tally.results.queued and not _has_failed(tally)
+    removals = await services.read(removal.choose, plan) if complete and plan.save_to_kb else removal.Removals()
+    await services.write(_end, plan, tally, removals, out_of_credit)
+
+
+def _has_failed(tally: Tally) -> bool:
+    """The source could not be read at all, or every page failed. A page that is gone is news rather than a failure."""
+    results, counts = tally.results, tally.checkpoint
+    if results.saved or results.unchanged or results.filtered:
+        return False
+    return not counts.read if counts.gone else results.failed > 0
+
+
+async def _end(tx: Transaction, plan: Plan, tally: Tally, removals: removal.Removals, out_of_credit: bool) -> None:
+    run, failed, tally = plan.run, _has_failed(tally), tally.copy()
+    results, warnings = tally.results, []
+    await transitions.fence(tx, run)
+
+    if left := results.queued:
+        if out_of_credit:
+            warnings.append(
+                Notice("OUT_OF_CREDIT", f"The credit ran out with {left} still to fetch. Ask the operator for more.")
+            )
+        else:
+            warnings.append(
+                Notice(
+                    "TRUNCATED", f"The run stopped at maxPages, {plan.source.max_pages}, with {left} still to fetch."
+                )
+            )
+        await frontier.skip_rest(tx, run, "the credit ran out" if out_of_credit else "past maxPages")
+        results.skipped, results.queued = results.skipped + left, 0
+
+    if removals.held_of is None:
+        await removal.carry_out(tx, plan, tally, removals)
+    else:
+        held = f"{len(removals.going)} of {removals.held_of} documents would be removed, so none were."
+        warnings.append(
+            Notice("REMOVALS_HELD", f"{held} If the source really has changed so, run with confirmRemovals.")
+        )
+    if tally.checkpoint.gone:
+        kept = await tx.session.scalar(_FAIL_GONE_ITEMS, {"run": run.id})
+        results.failed += kept
+        tally.start.failed += kept
+
+    error = None
+    if failed and tally.checkpoint.read:
+        error = Notice("ALL_ITEMS_FAILED", f"Every item failed. The first: {await _example(tx, plan, 'failed')}")
+    elif failed:
+        error = Notice("SOURCE_UNREADABLE", f"The source could not be read. {await _example(tx, plan, 'failed')}")
+    elif results.failed:
+        warnings.append(
+            Notice("ITEMS_FAILED", f"{results.failed} failed. The first: {await _example(tx, plan, 'failed')}")
+        )
+    elif not (results.saved or results.unchanged or results.filtered or results.removed or warnings):
+        warnings.append(
+            Notice("NO_DOCUMENTS", f"The source gave no document. {await _example(tx, plan, 'skipped', last=True)}")
+        )
+    await transitions.finish(tx, run, error, warnings, tally.figures(save_to_kb=plan.save_to_kb))
+
+
+async def _example(tx: Transaction, plan: Plan, outcome: str, *, last: bool = False) -> str:
+    values = {"run": plan.run.id, "outcome": outcome, "direction": -1 if last else 1}
+    row = (await tx.session.execute(_EXAMPLE, values)).first()
+    if row is None:
+        return ""
+    key, reason, origin = row
+    return f"{key} (redirected from {origin}): {reason}" if origin else f"{key}: {reason}"

@@ -1,0 +1,153 @@
+"""A worker's runs: claiming them, keeping their leases, taking turns, and handing them back."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import UUID
+
+import structlog
+
+from models import Run
+from sluiceway.connectors.io import Io
+from sluiceway.execution import batch
+from sluiceway.execution.plan import Plan, RunFailure, make_plan
+from sluiceway.execution.slice import Slice
+from sluiceway.execution.tally import Tally
+from sluiceway.execution.turns import Turn
+from sluiceway.extract.pool import ParserPool
+from sluiceway.infra import database
+from sluiceway.infra.http import Http
+from sluiceway.infra.pacing import Pacer
+from sluiceway.infra.services import Services, Transaction
+from sluiceway.runs import leases, transitions
+from sluiceway.runs.summaries import Notice
+
+log = structlog.get_logger()
+
+MAX_DEATHS = 3
+_STOP_SECONDS = 3
+
+_UNEXPECTED = Notice("INTERNAL", "The run failed unexpectedly. The worker's log has the cause under the run's id.")
+
+
+@dataclass(frozen=True)
+class _Opening:
+    plan: Plan
+    tally: Tally
+    pacer: Pacer
+
+
+class Engine:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._http = Http(services.settings.allowed_networks)
+        self._parsers = ParserPool()
+        self._tasks: set[asyncio.Task[None]] = set()
+        # By run and attempt: for a moment, a run that this worker lost and took again is here twice.
+        self._working: dict[tuple[UUID, int], asyncio.Task[bool]] = {}
+        self._stopping = False
+
+    def look_at(self, run_id: UUID, turn: Turn) -> None:
+        """Work on the run in the background, if it is there to be claimed. The turn ends when the work does."""
+        task = asyncio.create_task(self._attend(run_id, turn))
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def renew_leases(self) -> None:
+        """Also how a worker learns that a run was cancelled, deleted or taken over."""
+        if working := dict(self._working):
+            held = await self._services.write(leases.renew, {run_id: attempt for run_id, attempt in working})
+            for (run_id, _), task in working.items():
+                if run_id not in held:
+                    task.cancel()
+
+    async def stop(self) -> None:
+        """Hand every run back at once. What was not committed is done again by the next worker."""
+        self._stopping = True
+        for working in self._working.values():
+            working.cancel()
+        if self._tasks:
+            _, late = await asyncio.wait(self._tasks, timeout=_STOP_SECONDS)
+            for task in late:
+                task.cancel()
+        await self._http.aclose()
+        await self._parsers.aclose()
+
+    async def _attend(self, run_id: UUID, turn: Turn) -> None:
+        with turn, structlog.contextvars.bound_contextvars(run_id=str(run_id)):
+            try:
+                opening = None if self._stopping else await self._services.write(_open, run_id)
+                if opening and not await self._work(opening, turn):
+                    state = {"waits": opening.pacer.waits()}
+                    await database.patiently(lambda: self._services.write(leases.hand_back, opening.plan.run, state))
+            except Exception as error:
+                # Recovery sends the run again.
+                if not database.is_outage(error):
+                    log.exception("A run could not be attended to")
+
+    async def _work(self, opening: _Opening, turn: Turn) -> bool:
+        """Returns whether the run has ended. If not, the next slice starts from what was committed."""
+        if self._stopping:
+            return False
+        plan, run = opening.plan, opening.plan.run
+        work = Slice(self._services, plan, opening.tally, Io(self._http, opening.pacer), self._parsers)
+        task = self._working[run.id, run.attempt] = asyncio.create_task(work.work())
+        keeper = asyncio.create_task(turn.keep(work.wind_down))
+        try:
+            await asyncio.wait([task], timeout=plan.seconds_left())
+            if not task.done():
+                task.cancel()
+                await asyncio.wait([task])
+                raise plan.timed_out()
+            return not task.cancelled() and task.result()
+        except transitions.Superseded:
+            return True
+        except Exception as error:
+            if database.is_outage(error):
+                log.warning("A run was interrupted, and goes on from its last batch", cause=str(error).splitlines()[0])
+                await asyncio.sleep(database.RETRY_SECONDS)
+                return False
+            await self._fail(run, _notice_of(error))
+            return True
+        finally:
+            keeper.cancel()
+            del self._working[run.id, run.attempt]
+
+    async def _fail(self, run: Run, error: Notice) -> None:
+        with suppress(transitions.Superseded):
+            await database.patiently(lambda: self._services.write(transitions.finish, run, error))
+
+
+async def _open(tx: Transaction, run_id: UUID) -> _Opening | None:
+    """Claim the run and, the first time, put its seeds in the frontier. One that cannot be executed fails here."""
+    claim = await transitions.claim(tx, run_id)
+    if claim is None:
+        return None
+    try:
+        if claim.deaths >= MAX_DEATHS:
+            raise RunFailure(
+                "WORKER_LOST", f"Its worker died {MAX_DEATHS} times with no progress between. See the workers' logs."
+            )
+        plan, tally = await make_plan(tx, claim.run, claim.inputs), Tally.of(claim.run, claim.checkpoint)
+        if plan.seconds_left() <= 0:
+            raise plan.timed_out()
+        if not claim.checkpoint.get("counts"):
+            if plan.balance < plan.price:
+                raise RunFailure(
+                    "OUT_OF_CREDIT", "The workspace's owner has no credit for a crawl. Ask the operator for more."
+                )
+            await batch.enqueue(tx, plan, tally, plan.source.seeds())
+            await batch.record(tx, plan, tally, {})
+    except Exception as error:
+        if database.is_outage(error) or database.is_deadlock(error):
+            raise
+        await transitions.finish(tx, claim.run, _notice_of(error))
+        return None
+    return _Opening(plan, tally, Pacer(claim.checkpoint.get("waits")))
+
+
+def _notice_of(error: Exception) -> Notice:
+    if isinstance(error, RunFailure):
+        return error.notice
+    log.error("A run failed unexpectedly", exc_info=error)
+    return _UNEXPECTED

@@ -1,0 +1,66 @@
+"""Source state: what a pipeline's runs remember about each key."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+from sqlalchemy import text
+
+from models import ItemOutcome, Json, Run
+from sluiceway.connectors.source import Item
+from sluiceway.infra.database import to_json
+from sluiceway.infra.services import Transaction
+
+
+@dataclass(frozen=True)
+class Memory:
+    """The columns of SourceState that a visit reads and writes. An outcome of REMOVED means that it is gone."""
+
+    failure: str | None = None
+    outcome: ItemOutcome | None = None
+    reason: str | None = None
+    node_id: str | None = None
+    fingerprint: str | None = None
+    version: str | None = None
+    body_digest: str | None = None
+    content_digest: str | None = None
+    kind: str | None = None
+    links: Sequence[str] = ()
+    former_links: Sequence[str] = ()
+
+
+COLUMNS = [field.name for field in fields(Memory)]
+_LINKS = ("links", "former_links")
+_SCALARS = ["key", "depth", "context", *(name for name in COLUMNS if name not in _LINKS)]
+
+# Links that have not changed are sent as null, which spares sending and rewriting the largest part of the row.
+_REMEMBER = text(f"""
+    INSERT INTO source_states AS state (pipeline_id, last_run_id, key_hash, {", ".join([*_SCALARS, *_LINKS])})
+    SELECT :pipeline, :run, key_hash, {", ".join(_SCALARS)}, links, former_links
+    FROM json_populate_recordset(CAST(NULL AS source_states), CAST(:states AS json))
+    ON CONFLICT (pipeline_id, key_hash) DO UPDATE
+    SET last_run_id = excluded.last_run_id, seen_at = excluded.seen_at,
+        {", ".join(f"{name} = excluded.{name}" for name in _SCALARS)},
+        {", ".join(f"{name} = coalesce(excluded.{name}, state.{name})" for name in _LINKS)}
+""")
+
+
+def state_row(key_hash: bytes, item: Item, before: Memory, after: Memory) -> Json:
+    row = vars(after) | {"key_hash": bytea(key_hash), "key": item.key, "depth": item.depth, "context": context_of(item)}
+    return row | {name: None for name in _LINKS if getattr(after, name) == getattr(before, name)}
+
+
+async def remember(tx: Transaction, run: Run, rows: Sequence[Json]) -> None:
+    await tx.session.execute(_REMEMBER, {"pipeline": run.pipeline_id, "run": run.id, "states": to_json(rows)})
+
+
+def context_of(item: Item) -> Json:
+    return {"isRoot": item.is_root, "via": item.via, "notes": item.notes}
+
+
+def item_of(key: str, depth: int, context: Json) -> Item:
+    return Item(key, depth, context["isRoot"], tuple(context["via"]), context["notes"])
+
+
+def bytea(value: bytes) -> str:
+    """As Postgres reads it from JSON."""
+    return f"\\x{value.hex()}"

@@ -1,0 +1,113 @@
+"""A run's snapshot of its inputs, checked again and made ready to execute."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+import orjson
+from sqlalchemy import text
+
+from models import Json, Run
+from sluiceway.accounts import credit
+from sluiceway.connectors.definitions import secrets_by_origin
+from sluiceway.connectors.registry import connector_type
+from sluiceway.connectors.source import Source
+from sluiceway.errors import Invalid
+from sluiceway.execution.route import Route
+from sluiceway.extract.content import EXTRACTOR_VERSION
+from sluiceway.infra.inputs import model_faults
+from sluiceway.infra.services import Services, Transaction
+from sluiceway.pipelines import flow_checks
+from sluiceway.runs.summaries import Notice
+
+# Documents are credited to the pipeline's creator while they are a member.
+_PARTIES = text("""
+    SELECT connector.sealed_secrets, workspace.owner_id, coalesce(member.user_id, workspace.owner_id)
+    FROM pipelines AS pipeline
+    JOIN workspaces AS workspace ON workspace.id = pipeline.workspace_id
+    JOIN connectors AS connector ON connector.id = pipeline.connector_id
+    LEFT JOIN members AS member ON member.workspace_id = workspace.id AND member.user_id = pipeline.created_by_id
+    WHERE pipeline.id = :pipeline
+""")
+
+
+class RunFailure(Exception):
+    """The whole run cannot go on."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.notice = Notice(code, message)
+
+
+@dataclass(frozen=True)
+class Plan:
+    run: Run
+    source: Source
+    route: Route
+    # Of all that decides what becomes of a page. While it stays the same, an unchanged page needs no work.
+    fingerprint: str
+    save_to_kb: bool
+    destination_id: UUID | None
+    confirm_removals: bool
+    time_limit: timedelta
+    author_id: UUID
+    payer_id: UUID
+    # Of one crawl, in micro-dollars. Zero when nothing is charged.
+    price: int
+    balance: int
+
+    def key_hash(self, key: str) -> bytes:
+        return key_hash(self.source, key)
+
+    def seconds_left(self) -> float:
+        return ((self.run.started_at or self.run.created_at) + self.time_limit - datetime.now(UTC)).total_seconds()
+
+    def timed_out(self) -> RunFailure:
+        limit = self.time_limit.total_seconds()
+        return RunFailure(
+            "TIMED_OUT", f"The run reached its time limit of {limit:.0f} s. Raise the pipeline's timeLimitSeconds."
+        )
+
+
+def key_hash(source: Source, key: str) -> bytes:
+    return hashlib.blake2b(source.identity(key).encode(), digest_size=16).digest()
+
+
+def open_source(services: Services, type_name: str, config: Json, sealed_secrets: bytes | None) -> Source:
+    kind = connector_type(services.settings, type_name)
+    if kind.ineligibility:
+        raise RunFailure("CONNECTOR_UNAVAILABLE", f"The source cannot be read: {kind.ineligibility}.")
+    if faults := model_faults("config", kind.source.Config, config):
+        raise RunFailure("INVALID_CONFIG", f"The config is not valid: {Invalid(faults)}")
+    secrets = secrets_by_origin(services.vault, kind.source, sealed_secrets)
+    return kind.source(kind.source.Config.model_validate(config), secrets)
+
+
+async def make_plan(tx: Transaction, run: Run, inputs: Json) -> Plan:
+    sealed_secrets, payer_id, author_id = (await tx.session.execute(_PARTIES, {"pipeline": run.pipeline_id})).one()
+    source = open_source(tx.services, inputs["connectorType"], inputs["config"], sealed_secrets)
+    if problems := await flow_checks.problems(tx, run.workspace_id, inputs["flow"]):
+        raise RunFailure("INVALID_FLOW", f"The flow is not valid: {' '.join(problems)}")
+    route = Route(inputs["flow"])
+    price = tx.services.settings.crawl_price_micros if source.crawls else 0
+    destination = inputs["destinationFolderId"]
+    decisive = [route.fingerprint, inputs["config"], inputs["saveToKb"], destination, EXTRACTOR_VERSION]
+    return Plan(
+        run=run,
+        source=source,
+        route=route,
+        fingerprint=digest(orjson.dumps(decisive, option=orjson.OPT_SORT_KEYS)),
+        save_to_kb=inputs["saveToKb"],
+        destination_id=destination and UUID(destination),
+        confirm_removals=inputs["confirmRemovals"],
+        time_limit=timedelta(seconds=inputs["timeLimitSeconds"]),
+        author_id=author_id,
+        payer_id=payer_id,
+        price=price,
+        balance=await credit.balance_of(tx, payer_id) if price else 0,
+    )
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

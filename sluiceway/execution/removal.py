@@ -1,0 +1,151 @@
+"""Which documents go as a run ends. In doubt, a document stays."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+from uuid import UUID
+
+from sqlalchemy import text
+
+from models import ItemOutcome
+from sluiceway.execution import frontier
+from sluiceway.execution.memory import bytea, item_of
+from sluiceway.execution.plan import Plan
+from sluiceway.execution.tally import Tally
+from sluiceway.infra.services import Transaction
+from sluiceway.knowledge import removal
+
+NO_LONGER_MET = "the source no longer leads to it"
+
+_HOLD_ABOVE = 10
+_LOOKUP_SIZE = 500
+
+# OFFSET 0 keeps the lookups on the index, whatever the planner believes about a pipeline that it has not yet counted.
+_CANDIDATES = text("""
+    SELECT state.key_hash, state.key, state.last_run_id = :run AS met, state.reason, state.node_id, document.id,
+           document.removed_at IS NULL AND NOT document.restored AS removable
+    FROM source_states AS state
+    LEFT JOIN LATERAL (
+        SELECT id, removed_at, restored FROM documents WHERE pipeline_id = :pipeline AND key_hash = state.key_hash OFFSET 0
+    ) AS document ON true
+    WHERE state.pipeline_id = :pipeline
+      AND (state.last_run_id <> :run OR (state.failure IS NULL AND state.outcome <> 'saved' AND document.id IS NOT NULL))
+""")
+_PROTECTORS = text("""
+    SELECT key, depth, context, failure IS NOT NULL, kind, links, former_links FROM source_states
+    WHERE pipeline_id = :pipeline AND last_run_id = :run AND (failure IS NOT NULL OR cardinality(former_links) > 0)
+""")
+_LINKS = text("""
+    SELECT coalesce(links, '{}') || coalesce(former_links, '{}') FROM source_states
+    WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)
+""")
+_LIVE = text("SELECT count(*) FROM documents WHERE pipeline_id = :pipeline AND removed_at IS NULL")
+_FORGET = text("DELETE FROM source_states WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)")
+_NOTE_UNMET = text("""
+    UPDATE source_states SET outcome = 'removed', reason = :reason, failure = NULL, fingerprint = NULL, kind = NULL, links = NULL
+    WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)
+""")
+_DROP_GONE_ITEMS = text("DELETE FROM run_items WHERE run_id = :run AND key_hash = ANY(:hashes) AND outcome IS NULL")
+
+
+@dataclass(frozen=True)
+class Going:
+    key_hash: bytes
+    key: str
+    met: bool
+    reason: str | None
+    node_id: str | None
+    document_id: UUID
+
+
+@dataclass
+class Removals:
+    going: list[Going] = field(default_factory=list)
+    # State that the source no longer leads to, and that has no document to explain.
+    forgotten: list[bytes] = field(default_factory=list)
+    # How many documents the pipeline has, when too many of them would go for any to go.
+    held_of: int | None = None
+
+
+async def choose(tx: Transaction, plan: Plan) -> Removals:
+    """For a run that has been through its whole frontier."""
+    scope = {"pipeline": plan.run.pipeline_id, "run": plan.run.id}
+    candidates = (await tx.session.execute(_CANDIDATES, scope)).all()
+    removals = Removals()
+    if not candidates:
+        return removals
+    protected = await _protected(tx, plan, {row.key_hash for row in candidates if not row.met})
+    for key_hash, key, met, reason, node_id, document_id, removable in candidates:
+        if key_hash in protected:
+            continue
+        if removable:
+            removals.going.append(
+                Going(key_hash, key, met, reason if met else NO_LONGER_MET, node_id if met else None, document_id)
+            )
+        elif document_id is None:
+            removals.forgotten.append(key_hash)
+    if removals.going and not plan.confirm_removals:
+        going, live = len(removals.going), await tx.session.scalar(_LIVE, scope)
+        if going == live or (going > live / 2 and going > _HOLD_ABOVE):
+            removals.held_of = live
+    return removals
+
+
+async def _protected(tx: Transaction, plan: Plan, unmet: set[bytes]) -> set[bytes]:
+    """What lies behind the items that failed, and the entries that have rolled off a feed."""
+    scope = {"pipeline": plan.run.pipeline_id, "run": plan.run.id}
+    redirects: set[bytes] = set()
+    leads: list[str] = []
+    complete = True
+    for key, depth, context, failed, kind, links, former_links in await tx.session.execute(_PROTECTORS, scope):
+        leads += former_links or ()
+        if failed:
+            item = item_of(key, depth, context)
+            leads += links or ()
+            redirects.update(map(plan.key_hash, item.via))
+            complete &= not (item.is_root and kind is None)
+    if not complete:
+        return unmet | redirects
+
+    protected = redirects | _hashes(plan, leads) & unmet
+    waiting = list(protected)
+    while hashes := list(islice(waiting, _LOOKUP_SIZE)):
+        del waiting[: len(hashes)]
+        behind = await tx.session.scalars(_LINKS, scope | {"hashes": hashes})
+        found = (_hashes(plan, (link for links in behind for link in links)) & unmet) - protected
+        protected |= found
+        waiting += found
+    return protected
+
+
+def _hashes(plan: Plan, keys: Iterable[str]) -> set[bytes]:
+    return {plan.key_hash(key) for key in set(keys)}
+
+
+async def carry_out(tx: Transaction, plan: Plan, tally: Tally, removals: Removals) -> None:
+    run, going = plan.run, removals.going
+    scope = {"pipeline": run.pipeline_id, "run": run.id}
+    if removals.forgotten:
+        await tx.session.execute(_FORGET, scope | {"hashes": removals.forgotten})
+    if not going:
+        return
+    await removal.remove(tx, [document.document_id for document in going])
+    await tx.session.execute(
+        _NOTE_UNMET, scope | {"hashes": [d.key_hash for d in going if not d.met], "reason": NO_LONGER_MET}
+    )
+    await tx.session.execute(_DROP_GONE_ITEMS, scope | {"hashes": [d.key_hash for d in going if d.met]})
+    rows = [
+        {
+            # A page that the flow now drops has a FILTERED item as well.
+            "key_hash": bytea(document.key_hash + b"removed"),
+            "key": document.key,
+            "position": position,
+            "visited_depth": 0,
+            "outcome": ItemOutcome.REMOVED,
+            "reason": document.reason,
+            "node_id": document.node_id,
+        }
+        for position, document in enumerate(going, tally.checkpoint.positions)
+    ]
+    await frontier.settle(tx, run, rows)
+    tally.results.removed = len(going)

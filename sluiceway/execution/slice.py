@@ -1,0 +1,118 @@
+"""One stretch of work on a run: take items from the frontier, visit them side by side, commit them in batches."""
+
+import asyncio
+from contextlib import suppress
+
+from sluiceway.accounts.credit import OutOfCredit
+from sluiceway.connectors.io import Io
+from sluiceway.execution import frontier
+from sluiceway.execution.batch import Ledger
+from sluiceway.execution.ending import end_run
+from sluiceway.execution.plan import Plan
+from sluiceway.execution.tally import Tally
+from sluiceway.execution.visit import Visit, Visitor
+from sluiceway.extract.pool import ParserPool
+from sluiceway.infra.pacing import Postponed
+from sluiceway.infra.services import Services
+
+# Items taken from the frontier and not yet committed. It bounds memory, and the work that a crash loses.
+MAX_UNCOMMITTED = 160
+BATCH_ITEMS = 48
+BATCH_CHARACTERS = 2_000_000
+# How long a finished visit waits for others to share its commit.
+LINGER_SECONDS = 0.1
+
+
+class Slice:
+    def __init__(self, services: Services, plan: Plan, tally: Tally, io: Io, parsers: ParserPool) -> None:
+        self._services = services
+        self._plan = plan
+        self._io = io
+        self._ledger = Ledger(services, plan, tally, io.pacer)
+        self._recent = frontier.RecentKeys()
+        self._visitor = Visitor(plan, io, parsers, self._recent)
+        self._window = asyncio.Semaphore(plan.source.window)
+        self._taken: dict[bytes, asyncio.Task[None]] = {}
+        self._visited: list[Visit] = []
+        self._changed = asyncio.Event()
+        self._winding_down = False
+
+    def wind_down(self) -> None:
+        """Finish the requests that have started, and leave the rest in the frontier."""
+        self._winding_down = True
+        self._io.pacer.close()
+
+    async def work(self) -> bool:
+        """Returns whether the run has ended."""
+        out_of_credit = False
+        try:
+            while await self._take_more():
+                await self._commit(await self._next_batch())
+        except OutOfCredit:
+            out_of_credit = True
+        finally:
+            for task in self._taken.values():
+                task.cancel()
+        tally = self._ledger.tally
+        if self._winding_down and not out_of_credit:
+            return False
+        out_of_credit |= (
+            self._ledger.balance < self._plan.price and tally.checkpoint.pages != self._plan.source.max_pages
+        )
+        await end_run(self._services, self._plan, tally, out_of_credit=out_of_credit)
+        return True
+
+    async def _take_more(self) -> bool:
+        """Returns whether any item is under way."""
+        room = MAX_UNCOMMITTED - len(self._taken)
+        allowance = self._allowance() - len(self._taken)
+        if room and not self._winding_down and (allowance > 0 or not self._taken):
+            for entry in await self._services.read(frontier.next_entries, self._plan.run, self._taken, room):
+                allowance -= not entry.is_revisit
+                if entry.is_revisit or allowance >= 0:
+                    self._taken[entry.key_hash] = asyncio.create_task(self._visit(entry))
+        return bool(self._taken)
+
+    def _allowance(self) -> int:
+        """How many more pages maxPages and the credit allow."""
+        limits = [MAX_UNCOMMITTED]
+        if self._plan.source.max_pages is not None:
+            limits.append(self._plan.source.max_pages - self._ledger.tally.checkpoint.pages)
+        if self._plan.price:
+            limits.append(self._ledger.balance // self._plan.price)
+        return min(limits)
+
+    async def _visit(self, entry: frontier.Entry) -> None:
+        try:
+            async with self._window:
+                if self._winding_down:
+                    raise Postponed
+                self._visited.append(await self._visitor.visit(entry))
+        except Postponed:
+            del self._taken[entry.key_hash]
+        self._changed.set()
+
+    async def _next_batch(self) -> list[Visit]:
+        while self._taken and not self._visited:
+            await self._change()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LINGER_SECONDS):
+                while len(self._visited) < min(BATCH_ITEMS, len(self._taken)):
+                    await self._change()
+        batch: list[Visit] = []
+        characters = 0
+        while self._visited and len(batch) < BATCH_ITEMS and characters < BATCH_CHARACTERS:
+            batch.append(self._visited.pop(0))
+            characters += len(batch[-1].document.markdown) if batch[-1].document else 0
+        return batch
+
+    async def _change(self) -> None:
+        self._changed.clear()
+        await self._changed.wait()
+
+    async def _commit(self, batch: list[Visit]) -> None:
+        if batch:
+            await self._ledger.commit(batch)
+        for visit in batch:
+            del self._taken[visit.entry.key_hash]
+            self._recent.note(visit.discovered)

@@ -1,0 +1,86 @@
+"""A run's figures. Only the worker that holds the run writes them, so it writes them whole."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+from models import ItemOutcome, Json, Run
+from sluiceway.connectors.source import REDIRECT
+from sluiceway.execution.visit import Visit
+from sluiceway.runs.summaries import Results, Stage
+
+
+@dataclass
+class Checkpoint:
+    """What the next slice needs that is no part of the run's record."""
+
+    # Positions given to items, and parts of the result file.
+    positions: int = 0
+    parts: int = 0
+    pages: int = 0
+    # Items that are gone but have a document, and pages or lists that were read.
+    gone: int = 0
+    read: int = 0
+
+
+@dataclass
+class Tally:
+    results: Results
+    stages: dict[str, Stage]
+    crawls_attempted: int
+    crawls_succeeded: int
+    charged_micros: int
+    checkpoint: Checkpoint
+
+    @classmethod
+    def of(cls, run: Run, checkpoint: Json) -> Self:
+        stages = {stage["nodeId"]: Stage.from_json(stage) for stage in run.stage_summary}
+        counts = Checkpoint(**checkpoint.get("counts", {}))
+        return cls(
+            Results.from_json(run.results_summary),
+            stages,
+            run.crawls_attempted,
+            run.crawls_succeeded,
+            run.charged_micros,
+            counts,
+        )
+
+    @property
+    def start(self) -> Stage:
+        return next(iter(self.stages.values()))
+
+    def copy(self) -> Self:
+        stages = {id: replace(stage) for id, stage in self.stages.items()}
+        return replace(self, results=replace(self.results), stages=stages, checkpoint=replace(self.checkpoint))
+
+    def count(self, visit: Visit, *, crawls: bool, save_to_kb: bool) -> None:
+        self.results.queued -= 1
+        self.checkpoint.pages += visit.is_page
+        self.checkpoint.read += visit.memory.failure is None and visit.memory.kind not in (None, REDIRECT)
+        if visit.outcome is None:
+            self.checkpoint.gone += 1
+        else:
+            setattr(self.results, visit.outcome, getattr(self.results, visit.outcome) + 1)
+        if visit.outcome is ItemOutcome.SAVED:
+            self.results.added += not (save_to_kb and visit.entry.has_document)
+        if crawls:
+            self.crawls_succeeded += visit.is_crawl
+            self.crawls_attempted += visit.is_crawl or visit.outcome in (None, ItemOutcome.FAILED)
+
+        self.start.milliseconds += visit.seconds_reading * 1000
+        self.start.passed += bool(visit.steps)
+        self.start.failed += not visit.steps and visit.outcome is ItemOutcome.FAILED
+        for step in visit.steps:
+            stage = self.stages[step.node_id]
+            setattr(stage, step.verdict, getattr(stage, step.verdict) + 1)
+            stage.milliseconds += step.seconds * 1000
+
+    def figures(self, *, save_to_kb: bool) -> dict[str, object]:
+        """By the run's column."""
+        return {
+            "results_summary": self.results.to_json(),
+            "stage_summary": [stage.to_json() for stage in self.stages.values()],
+            "documents_indexed": self.results.saved if save_to_kb else 0,
+            "crawls_attempted": self.crawls_attempted,
+            "crawls_succeeded": self.crawls_succeeded,
+            "charged_micros": self.charged_micros,
+        }

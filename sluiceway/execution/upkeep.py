@@ -1,0 +1,27 @@
+"""Trims what grows by itself, in bounded batches. Run history is not among it: that goes only when asked."""
+
+from collections.abc import Awaitable, Callable
+from datetime import datetime, timedelta
+
+from sluiceway.infra import discarding, events
+from sluiceway.infra.services import Services
+from sluiceway.knowledge import removal
+from sluiceway.triggers.schedule import trim_skipped_slots
+
+EVENTS_KEPT = timedelta(days=7)
+# Longer than a worker takes to learn that its run has gone.
+_LATE_WRITES = timedelta(minutes=1)
+_BATCH_SIZE = 1000
+
+
+async def trim(services: Services, now: datetime) -> None:
+    history_kept = timedelta(days=services.settings.runs_ttl_days)
+    batches: list[Callable[[], Awaitable[int]]] = [
+        lambda: services.write(lambda tx: events.trim(tx.session, now - EVENTS_KEPT, _BATCH_SIZE)),
+        lambda: services.write(removal.purge, now, _BATCH_SIZE),
+        lambda: services.write(trim_skipped_slots, now - history_kept, _BATCH_SIZE),
+        lambda: discarding.sweep(services, now - _LATE_WRITES, _BATCH_SIZE),
+    ]
+    for trim_batch in batches:
+        while await trim_batch() >= _BATCH_SIZE:
+            pass

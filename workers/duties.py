@@ -1,0 +1,50 @@
+"""What every worker does again and again. There is no leader: each duty is safe for many to do at once."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import UTC, datetime
+
+import structlog
+from redis import RedisError
+
+from sluiceway.execution import upkeep
+from sluiceway.execution.engine import Engine
+from sluiceway.infra.database import is_outage
+from sluiceway.infra.services import Services
+from sluiceway.runs import leases, retention
+from sluiceway.triggers.schedule import start_due_runs
+
+log = structlog.get_logger()
+
+Duty = Callable[[], Awaitable[object]]
+
+
+def duties(services: Services, engine: Engine, worker_name: str) -> list[tuple[float, Duty]]:
+    """Each with the seconds between two turns."""
+
+    async def schedule() -> None:
+        while await services.write(start_due_runs, datetime.now(UTC)):
+            pass
+
+    listed: list[tuple[float, Duty]] = [
+        (0.5, engine.renew_leases),
+        (0.5, schedule),
+        (1, lambda: services.queue.announce_worker(worker_name)),
+        (2, lambda: services.write(leases.resend_unattended)),
+        (60, lambda: upkeep.trim(services, datetime.now(UTC))),
+    ]
+    if services.settings.prune_daily:
+        listed.append((24 * 3600, lambda: retention.prune_expired(services, datetime.now(UTC))))
+    return listed
+
+
+async def repeat(seconds: float, duty: Duty) -> None:
+    while True:
+        pause = seconds
+        try:
+            await duty()
+        except Exception as error:
+            pause = min(seconds, 60)
+            if not (is_outage(error) or isinstance(error, RedisError)):
+                log.exception("A periodic duty failed")
+        await asyncio.sleep(pause)

@@ -1,0 +1,30 @@
+import asyncio
+import signal
+import sys
+from contextlib import suppress
+from uuid import uuid4
+
+from redis import RedisError
+
+from sluiceway.execution.engine import Engine
+from sluiceway.infra.services import Services
+from workers.actors import consuming
+from workers.duties import duties, repeat
+
+
+async def work(services: Services) -> None:
+    """Execute runs and do the periodic duties, until SIGTERM or SIGINT."""
+    # The threads that feed the parsers would otherwise wait 5 ms for the interpreter at every step.
+    sys.setswitchinterval(0.0005)
+    stop = asyncio.Event()
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
+
+    engine, name = Engine(services), uuid4().hex
+    async with consuming(services.redis_url, engine):
+        tasks = [asyncio.create_task(repeat(*duty)) for duty in duties(services, engine, name)]
+        await stop.wait()
+        for task in tasks:
+            task.cancel()
+    with suppress(RedisError):
+        await services.queue.withdraw_worker(name)
