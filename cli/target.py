@@ -23,9 +23,8 @@ def find_target() -> Target:
         running = find_running(data_dir)
         if not url:
             if running is None:
-                raise Unreachable(
-                    f"No server is running on {data_dir}. Start `sluiceway up`, or set SLUICEWAY_URL and SLUICEWAY_TOKEN."
-                )
+                advice = "Start `sluiceway up`, or set SLUICEWAY_URL and SLUICEWAY_TOKEN."
+                raise Unreachable(f"No server is running on {data_dir}. {advice}")
             url = running.url
         # The local user's token goes to the local server, and to no other.
         if running and url == running.url:

@@ -463,8 +463,8 @@ def create_tables() -> None:
         sa.Column("body_digest", sa.Text(), nullable=True),
         sa.Column("content_digest", sa.Text(), nullable=True),
         sa.Column("kind", sa.Text(), nullable=True),
-        sa.Column("links", postgresql.ARRAY(sa.Text()), server_default="{}", nullable=False),
-        sa.Column("former_links", postgresql.ARRAY(sa.Text()), server_default="{}", nullable=False),
+        sa.Column("links", postgresql.ARRAY(sa.Text()), nullable=True),
+        sa.Column("former_links", postgresql.ARRAY(sa.Text()), nullable=True),
         sa.ForeignKeyConstraint(
             ["pipeline_id"], ["pipelines.id"], name="fk_source_states_pipeline_id", ondelete="CASCADE"
         ),
@@ -494,6 +494,7 @@ def create_tables() -> None:
         "run_items",
         sa.Column("run_id", sa.Uuid(), nullable=False),
         sa.Column("key_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
         sa.Column("key", sa.Text(), nullable=False),
         sa.Column("position", sa.BigInteger(), nullable=False),
         sa.Column("depth", sa.Integer(), nullable=False),

@@ -1,0 +1,80 @@
+import re
+
+from cli.client import paged
+
+UPDATE = "mutation ($id: ID!, $config: JSON) { updatePipeline(id: $id, input: {config: $config}) { id } }"
+
+
+async def test_pipelines_are_listed_and_shown(sluiceway, api):
+    pipeline = await api.pipeline(name="Handbook", scheduleCron="0 3 1 1 *")
+    assert re.search(rf"{pipeline.id} +Handbook +0 3 1 1 \* UTC", (await sluiceway("pipelines", "list")).out)
+    assert re.search(r"Start +\w+ +\w+: End", (await sluiceway("pipelines", "show", "Handbook")).out)
+
+    twin = await api.pipeline(name="Handbook")
+    ambiguous = await sluiceway("pipelines", "show", "Handbook")
+    assert ambiguous.status == 1
+    assert twin.id in ambiguous.err
+
+
+async def test_waiting_fails_unless_the_run_succeeds(sluiceway, api, site):
+    hold = site.hold("/")
+    pipeline = await api.pipeline(urls=[site.pages(1)])
+    run_id = (await sluiceway("runs", "submit", pipeline.id)).out.strip()
+
+    assert run_id in (await sluiceway("runs", "submit", pipeline.id)).err
+    assert (await sluiceway("runs", "wait", run_id, "--timeout", 0.05)).status == 124
+    assert (await sluiceway("runs", "cancel", run_id, "--json")).json.status == "CANCELLED"
+    assert (await sluiceway("runs", "wait", run_id)).status == 1
+
+    hold.release()
+    assert (await sluiceway("runs", "submit", pipeline.id, "--wait", "--json")).json.status == "SUCCEEDED"
+
+
+async def test_history_is_filtered_shown_compared_and_pruned(sluiceway, api, site):
+    pipeline = await api.pipeline(urls=[site.pages(3)], saveToKb=False)
+    site.page("/2", status=403)
+    first = await api.run(pipeline.id)
+    await api(UPDATE, id=pipeline.id, config={"maxDepth": 0})
+    second = await api.run(pipeline.id)
+    failed = await api.run((await api.pipeline(urls=[site.url("/absent")], name="Broken")).id)
+
+    async def listed(*options):
+        return [run.id for run in (await sluiceway("runs", "list", "--json", *options)).json]
+
+    assert await listed("--since", "1h", "--limit", 2) == [failed.id, second.id]
+    assert await listed("--status", "FAILED", "--status", "running") == [failed.id]
+    assert await listed("--pipeline", "Docs", "--until", first.finishedAt) == [first.id]
+    assert re.search(
+        rf"{first.id} +Docs +succeeded with warnings .* 2 saved, 1 failed", (await sluiceway("runs", "list")).out
+    )
+
+    assert re.search(rf"{site.url('/2')} +.*403", (await sluiceway("runs", "show", first.id)).out)
+
+    compared = (await sluiceway("runs", "compare", first.id, second.id)).out
+    assert re.search(r"config\.maxDepth +null +0", compared)
+    assert re.search(r"End +-1 ", compared)
+
+    assert "would delete 3 runs" in (await sluiceway("runs", "prune", "--older-than-days", 0)).out
+    assert "Deleted 3 runs" in (await sluiceway("runs", "prune", "--older-than-days", 0, "--force")).out
+
+
+async def test_a_forced_prune_never_guesses_the_workspace(sluiceway, api):
+    await api('mutation { createWorkspace(name: "Second") { id } }')
+    assert "--workspace" in (await sluiceway("runs", "prune", "--force")).err
+    assert (await sluiceway("runs", "prune", "--force", "--workspace", "Second", "--json")).json.deleted
+
+
+async def test_options_that_make_no_sense_are_refused(sluiceway):
+    assert (await sluiceway("runs", "prune", "--force", "--dry-run")).status == 2
+    assert "--since" in (await sluiceway("runs", "list", "--since", "yesterday")).err
+
+
+def test_a_limit_reaches_across_pages():
+    def read_page(size, after):
+        start = int(after or 0)
+        end = min(start + size, 500)
+        assert size <= 200
+        return {"items": list(range(start, end)), "nextCursor": str(end) if end < 500 else None}
+
+    assert list(paged(read_page, 450)) == list(range(450))
+    assert list(paged(read_page)) == list(range(500))
