@@ -105,7 +105,7 @@ class PipelineFlow:
         return await _errors(pipeline, info)
 
     @strawberry.field(
-        description="Open inputs and outputs. They never block a run: a document that leaves by one counts as filtered.",
+        description="Open inputs and outputs. They never block a run; what leaves by one counts as filtered.",
         graphql_type=list[UnwiredHandle],
     )
     @staticmethod

@@ -38,9 +38,14 @@ class Revision(NamedTuple):
     moves: Mapping[str, str | None] = {}
 
 
+def merge_params(before: Json, changes: Json) -> Json:
+    """Key by key. Null takes a key away."""
+    return {key: value for key, value in (before | changes).items() if key not in changes or value is not None}
+
+
 class Kind(Protocol):
-    @property
-    def param_names(self) -> Sequence[str]: ...
+    param_names: Sequence[str]
+    why_no_outputs: str
 
     def inspect(self, params: Json) -> Inspection: ...
 

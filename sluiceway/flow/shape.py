@@ -98,12 +98,17 @@ def inspect(node: Node, kinds: Kinds) -> Inspection:
     return Inspection(faults=((ROOT, fault),))
 
 
+def rest_of(stored: Json) -> Json:
+    """What an editor keeps beside the nodes and edges, such as its viewport."""
+    return {key: value for key, value in stored.items() if key not in ("nodes", "edges")}
+
+
 class Flow:
     """A working copy: edits change `nodes` and `edges`, and never the JSON that they came from."""
 
     def __init__(self, stored: Json, kinds: Kinds) -> None:
         self.kinds = kinds
-        self._stored = stored
+        self.rest = rest_of(stored)
         self.nodes = {node.id: node for node in map(Node.read, stored.get("nodes", ()))}
         self.edges = {edge.id: edge for edge in map(self.read_edge, stored.get("edges", ()))}
 
@@ -121,7 +126,7 @@ class Flow:
         return inspect(node, self.kinds).outputs
 
     def to_json(self) -> Json:
-        return self._stored | {
+        return self.rest | {
             "nodes": [node.stored for node in self.nodes.values()],
             "edges": [edge.stored for edge in self.edges.values()],
         }

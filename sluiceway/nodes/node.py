@@ -8,7 +8,7 @@ from typing import ClassVar, Generic, TypeVar
 from models import Json
 from sluiceway.connectors.io import Io
 from sluiceway.document import Document
-from sluiceway.flow.kinds import ONE_OUTPUT, OUTPUT, Handle, Revision
+from sluiceway.flow.kinds import ONE_OUTPUT, OUTPUT, Handle, Revision, merge_params
 from sluiceway.infra.inputs import JsonModel
 
 __all__ = ["Document", "Drop", "Emit", "Handle", "Io", "JsonModel", "Node", "Revision"]
@@ -38,6 +38,8 @@ class Node(ABC, Generic[P]):
     version: ClassVar[int] = 1
     # The params that hold a folder's id, which must lie in the pipeline's workspace.
     folder_params: ClassVar[Sequence[str]] = ()
+    # Completes "It has no outputs, because ...".
+    why_no_outputs: ClassVar[str] = "its params give it none"
 
     def __init__(self, params: P) -> None:
         self.params = params
@@ -49,8 +51,8 @@ class Node(ABC, Generic[P]):
 
     @staticmethod
     def revise(before: Json, changes: Json) -> Revision:
-        """Merge an edit into the stored params. Null takes a key away. Neither argument may be changed."""
-        return Revision({key: value for key, value in (before | changes).items() if changes.get(key, ...) is not None})
+        """Merge an edit into the stored params, without changing either argument."""
+        return Revision(merge_params(before, changes))
 
     @abstractmethod
     async def process(self, document: Document, io: Io) -> Emit | Drop:

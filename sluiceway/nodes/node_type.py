@@ -1,6 +1,6 @@
 """A node class as flows and the API see it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from inspect import cleandoc
@@ -29,7 +29,10 @@ class NodeType:
         self.description = cleandoc(node_class.__doc__ or name)
         self.has_effects = node_class.has_effects
         self.params_schema: Json = node_class.Params.model_json_schema()
-        self.param_names = [field.alias or name for name, field in node_class.Params.model_fields.items()]
+        self.why_no_outputs = node_class.why_no_outputs
+        self.param_names: Sequence[str] = [
+            field.alias or name for name, field in node_class.Params.model_fields.items()
+        ]
         self._remembered = lru_cache(_REMEMBERED)(lambda encoded: self._inspect(orjson.loads(encoded)))
 
     def build(self, params: Json) -> Node[Any]:

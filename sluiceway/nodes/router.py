@@ -44,6 +44,7 @@ class Router(Node[RouterParams]):
     """Sends a document down the branch of the first keyword that a field contains, in any letter case."""
 
     Params = RouterParams
+    why_no_outputs = "it is a router with no keywords; give it some with updateNode"
 
     def __init__(self, params: RouterParams) -> None:
         super().__init__(params)
