@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from sluiceway.errors import Invalid, Limit, Refusal
+from sluiceway.errors import Conflict, Invalid, Limit, Refusal
 from sluiceway.flow.edge_edits import AddEdge, DeleteEdge
 from sluiceway.flow.limits import MAX_EDITS
 from sluiceway.flow.node_edits import AddNode, DeleteNode, UpdateNode
@@ -22,13 +22,14 @@ class Batch:
             raise Invalid({"edits": "cannot be empty"})
         if len(self.edits) > MAX_EDITS:
             raise Limit(f"There are {len(self.edits):,} edits; the most in one call is {MAX_EDITS:,}.", limit=MAX_EDITS)
+        saved = {*flow.nodes, *flow.edges}
         added: dict[str, str] = {}
         written: list[Node | Edge] = []
         for index, edit in enumerate(self.edits):
             try:
                 result = _with_ids(edit, flow, added).apply(flow)
             except Refusal as refusal:
-                raise _located(refusal, index, edit) from None
+                raise _located(refusal, index, edit, saved) from None
             if isinstance(edit, AddNode) and edit.name:
                 added[edit.name] = result.id
             written.append(result)
@@ -48,11 +49,14 @@ def _with_ids(edit: SingleEdit, flow: Flow, added: Mapping[str, str]) -> SingleE
     return edit
 
 
-def _located(refusal: Refusal, index: int, edit: SingleEdit) -> Refusal:
+def _located(refusal: Refusal, index: int, edit: SingleEdit, saved: set[str]) -> Refusal:
     operation = type(edit).__name__
     path = f"edits.{index}.{operation[0].lower()}{operation[1:]}"
     if isinstance(refusal, Invalid):
         return Invalid({f"{path}.{field}": fault for field, fault in refusal.fields.items()}, editIndex=index)
+    if isinstance(refusal, Conflict) and saved.isdisjoint(refusal.extensions.values()):
+        # A conflict tells a retry that its work is done, and names an id. This one's was never saved.
+        return Invalid({path: "repeats a name or a wire that an earlier edit of this list adds"}, editIndex=index)
     refusal.args = (f"{path}: {refusal}",)
     refusal.extensions["editIndex"] = index
     return refusal

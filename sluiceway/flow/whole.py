@@ -56,7 +56,9 @@ class SaveFlow:
     document: Any
 
     def apply(self, flow: Flow) -> None:
-        refuse(model_faults("flow", _Document, self.document))
+        # Pydantic's wording for a value that is no object names our own classes.
+        faults = model_faults("flow", _Document, self.document)
+        refuse({field: "must be a JSON object" if "dictionary" in fault else fault for field, fault in faults.items()})
         nodes, edges = self.document["nodes"], self.document["edges"]
         check_counts(len(nodes), len(edges))
         check_size(self.document)
