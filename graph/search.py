@@ -26,6 +26,7 @@ class SearchHit:
     document: Document = field("What was found. A search returns each document once.")
     heading: str | None = field("The nearest heading above the passage, as plain text. Null if there is none.")
     passage: str = field("The part of the document that answers best, as Markdown.")
+    snippet: str = field("About 280 characters of the passage around the words found, on one line, for a list of hits.")
     score: float = field("Higher is better. Scores compare within one search only.")
 
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, false, select
+from sqlalchemy import ARRAY, ColumnElement, Uuid, any_, cast, false, select
 
 from models import Document, Pipeline
 from sluiceway.errors import NotFound
@@ -21,7 +21,7 @@ class Filter:
 
 
 async def conditions(tx: Transaction, workspace_id: UUID, filter: Filter) -> list[ColumnElement[bool]]:
-    """None for an empty filter. Refuses a pipeline or a folder that is not the workspace's."""
+    """An empty filter has none. Refuses a pipeline or a folder that is not the workspace's."""
     where: list[ColumnElement[bool]] = []
     if filter.pipeline_id is not None:
         pipeline = select(Pipeline.id).where(Pipeline.id == filter.pipeline_id, Pipeline.workspace_id == workspace_id)
@@ -31,7 +31,8 @@ async def conditions(tx: Transaction, workspace_id: UUID, filter: Filter) -> lis
     if filter.folder_id is not None:
         await folders.require_folder(tx, workspace_id, filter.folder_id)
         if filter.subfolders:
-            where.append(Document.folder_id.in_(folders.subtree(filter.folder_id)))
+            ids = list(await folders.subtree(tx, filter.folder_id))
+            where.append(Document.folder_id == any_(cast(ids, ARRAY(Uuid))))
         else:
             where.append(Document.folder_id == filter.folder_id)
     if filter.tag is not None:

@@ -41,10 +41,11 @@ async def require_folder(tx: Transaction, workspace_id: UUID, id: UUID | None, *
         raise NotFound("folder")
 
 
-def subtree(id: UUID) -> Select[UUID]:
+async def subtree(tx: Transaction, id: UUID) -> set[UUID]:
     """The ids of the folder and of all below it."""
     tree = select(Folder.id).where(Folder.id == id).cte(recursive=True)
-    return select(tree.union(select(Folder.id).where(Folder.parent_id == tree.c.id)).c.id)
+    tree = tree.union(select(Folder.id).where(Folder.parent_id == tree.c.id))
+    return set(await tx.session.scalars(select(tree.c.id)))
 
 
 async def create_folder(ctx: Context, workspace_id: UUID, name: str, parent_id: UUID | None) -> Folder:
@@ -68,7 +69,7 @@ async def rename_folder(ctx: Context, id: UUID, name: str) -> Folder:
 async def move_folder(ctx: Context, id: UUID, parent_id: UUID | None) -> Folder:
     folder = await _find_to_edit(ctx, id)
     await require_folder(ctx, folder.workspace_id, parent_id)
-    if parent_id in set(await ctx.session.scalars(subtree(id))):
+    if parent_id in await subtree(ctx, id):
         refuse({"parentId": "is the folder itself or lies inside it"})
     await _place(ctx, folder, parent_id, folder.name)
     return folder

@@ -6,13 +6,15 @@ depends on the database's locale. So each word is spelled here in a way that the
 
 import re
 import unicodedata
-from functools import lru_cache
+from collections.abc import Callable
 from itertools import chain
 
 # It stems Latin letters as English, and Cyrillic as Russian. A word with a digit in it is left alone.
 STEMMER = "pg_catalog.russian"
 
 _MAX_WORD_LENGTH = 64
+_MAX_CACHED = 50_000
+_MAX_CACHED_PARTS = 7
 _ENGLISH_STOP_WORDS = """
     a about above after again against all am an and any are as at be because been before being below between both but
     by can did do does doing don down during each few for from further had has have having he her here hers herself
@@ -51,26 +53,24 @@ def written_words(text: str) -> list[str]:
 
 def spell(written: list[str]) -> list[str]:
     """What the index holds for these words, in order."""
-    return list(chain.from_iterable(map(_spell, written)))
+    return list(chain.from_iterable(map(_SPELLINGS.__getitem__, written)))
 
 
 def spell_loosely(written: list[str]) -> list[str]:
     """As `spell`, less the single letters of longer unspaced runs, which alone would match nearly anything."""
-    return list(chain.from_iterable(spelled[1::2] or spelled for spelled in map(_spell, written)))
+    return list(chain.from_iterable(spelled[1::2] or spelled for spelled in map(_SPELLINGS.__getitem__, written)))
 
 
 def spell_humps(written: list[str]) -> list[str]:
     """The parts of names like `OrderedDict`."""
-    return list(chain.from_iterable(map(_spell_humps, dict.fromkeys(written))))
+    return list(chain.from_iterable(map(_HUMP_SPELLINGS.__getitem__, dict.fromkeys(written))))
 
 
-@lru_cache(maxsize=50_000)
 def _spell_humps(word: str) -> tuple[str, ...]:
     humps = _HUMP.findall(word) if word.isascii() and word.isalpha() and len(word) <= _MAX_WORD_LENGTH else []
     return tuple(spell(humps)) if len(humps) > 1 else ()
 
 
-@lru_cache(maxsize=50_000)
 def _spell(word: str) -> tuple[str, ...]:
     if _UNSPACED_RUN.match(word):
         # Each letter, and between them each pair, so that any part of the run can be found.
@@ -82,3 +82,22 @@ def _spell(word: str) -> tuple[str, ...]:
 
 def _in_hex(word: str) -> str:
     return "u0" + word.encode("utf-16-be").hex()
+
+
+class _Spellings(dict[str, tuple[str, ...]]):
+    """A cache of short spellings. `lru_cache` would also keep whole Chinese sentences, which never come again."""
+
+    def __init__(self, speller: Callable[[str], tuple[str, ...]]) -> None:
+        self._speller = speller
+
+    def __missing__(self, word: str) -> tuple[str, ...]:
+        spelled = self._speller(word)
+        if len(self) >= _MAX_CACHED:
+            self.clear()
+        if len(word) <= _MAX_WORD_LENGTH and len(spelled) <= _MAX_CACHED_PARTS:
+            self[word] = spelled
+        return spelled
+
+
+_SPELLINGS = _Spellings(_spell)
+_HUMP_SPELLINGS = _Spellings(_spell_humps)

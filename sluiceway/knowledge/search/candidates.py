@@ -34,14 +34,18 @@ from sluiceway.knowledge.removal import IS_PRESENT
 from sluiceway.knowledge.search.query import Query, all_of, any_of, has, has_phrase
 from sluiceway.knowledge.search.statistics import Statistics
 
-_CANDIDATES = 250
+_CANDIDATES = 400
 # So that one long document cannot take every place.
 _SEGMENTS_PER_DOCUMENT = 5
 # How many entries of the lists a search reads, about.
-_BUDGET = 12_000
+_BUDGET = 20_000
+# A filter that lets more documents through is cheaper to test on the best segments than to list.
+_NARROW_FILTER = 10_000
 _EVERY = 2**31 - 1
 # A list's mark, its usual share of the segments that have the term, and what being on it adds to the term's weight.
 _TIERS = (("", 1.0, 1.0), (marks.FREQUENT, 0.3, 0.5), (marks.LEADING, 0.12, 0.4))
+# Where a term's whole list goes unread, each of its shorter ones carries this much of its weight.
+_STAND_IN = 0.3
 
 
 @dataclass(frozen=True)
@@ -70,21 +74,27 @@ async def read_candidates(
 ) -> list[Candidate]:
     """They are of at least `limit` documents, if that many match."""
     gate = _gate(workspace_id, query)
+    visible = select(Document.id).where(Document.workspace_id == workspace_id, IS_PRESENT, *where)
 
-    async def read(lists: list[_List]) -> list[Candidate]:
-        listed = _listed([_List(all_of([gate, each.tsquery]), each.weight, each.most) for each in lists], where)
-        best = _best(listed, workspace_id, query, statistics, max(_CANDIDATES, limit * _SEGMENTS_PER_DOCUMENT))
+    async def read(lists: list[_List], *, filter_first: bool) -> list[Candidate]:
+        gated = [_List(all_of([gate, each.tsquery]), each.weight, each.most) for each in lists]
+        listed = _listed(gated, where if filter_first else ())
+        best = _best(listed, visible, query, statistics, max(_CANDIDATES, limit * _SEGMENTS_PER_DOCUMENT))
         return [
             Candidate(row.document_id, row.first_passage, row.length, _positions(row.vector))
             for row in await connection.execute(_with_positions(best, query))
         ]
 
     lists, complete = _choose_lists(statistics)
-    candidates = await read(lists)
+    candidates = await read(lists, filter_first=bool(where) and await _is_narrow(connection, visible))
     if not complete and len({candidate.document_id for candidate in candidates}) < limit:
         # A narrow filter or a rare phrase, over common words. Slow is better than missing.
-        candidates = await read([*lists, _List(any_of(map(has, statistics.weights)), 0, _EVERY)])
+        candidates = await read([*lists, _List(any_of(map(has, statistics.weights)), 0, _EVERY)], filter_first=True)
     return candidates
+
+
+async def _is_narrow(connection: AsyncConnection, documents: Select[UUID]) -> bool:
+    return await connection.scalar(documents.offset(_NARROW_FILTER).limit(1)) is None
 
 
 def _choose_lists(statistics: Statistics) -> tuple[list[_List], bool]:
@@ -94,18 +104,17 @@ def _choose_lists(statistics: Statistics) -> tuple[list[_List], bool]:
         for term, weight in statistics.weights.items()
         for mark, share, gain in _TIERS
     ]
-    lists: list[_List] = []
-    unread = dict(statistics.weights)
+    chosen: dict[tuple[str, str], float] = {}
     spent = 0.0
     for size, weight, mark, term in sorted(offers, key=lambda offer: offer[0] / offer[1]):
-        if spent + size > _BUDGET and lists:
-            continue
-        spent += size
-        if mark:
-            lists.append(_List(has(mark + term), weight, _BUDGET))
-        else:
-            lists.append(_List(has(term), weight, _EVERY))
-            del unread[term]
+        if spent + size <= _BUDGET or not chosen:
+            spent += size
+            chosen[mark, term] = weight
+    unread = {term: weight for term, weight in statistics.weights.items() if ("", term) not in chosen}
+    lists = [
+        _List(has(mark + term), weight + _STAND_IN * unread.get(term, 0), _BUDGET if term in unread else _EVERY)
+        for (mark, term), weight in chosen.items()
+    ]
     if unread:
         lists.append(_List(all_of(map(has, statistics.weights)), sum(unread.values()), _BUDGET // 4))
     return lists, not unread
@@ -142,7 +151,7 @@ def _listed(lists: list[_List], where: Sequence[ColumnElement[bool]]) -> Subquer
     return weighed.group_by(*entries.c).subquery()
 
 
-def _best(listed: Subquery, workspace_id: UUID, query: Query, statistics: Statistics, count: int) -> Subquery:
+def _best(listed: Subquery, visible: Select[UUID], query: Query, statistics: Statistics, count: int) -> Subquery:
     promise = listed.c.weight / (0.8 + 0.2 * cast(listed.c.length, Float) / statistics.mean_length)
     place = func.row_number().over(partition_by=listed.c.document_id, order_by=promise.desc())
     placed = select(listed.c.document_id, listed.c.first_passage, promise.label("promise"), place.label("place"))
@@ -153,14 +162,12 @@ def _best(listed: Subquery, workspace_id: UUID, query: Query, statistics: Statis
         matches = Segment.vector.bool_op("@@")(cast(cast(tsquery, Text), TSQUERY))
         return select(func.bool_or(matches)).where(Segment.document_id == ordered.c.document_id).scalar_subquery()
 
-    visible = select(Document.id).where(
-        Document.id == ordered.c.document_id, Document.workspace_id == workspace_id, IS_PRESENT
-    )
+    is_visible = exists(visible.where(Document.id == ordered.c.document_id).offset(0))
     tests = [contains(has_phrase(phrase)) for phrase in query.required]
     if query.excluded:
         tests.append(~contains(any_of(map(has_phrase, query.excluded))))
     best = select(ordered.c.document_id, ordered.c.first_passage)
-    best = best.where(ordered.c.place <= _SEGMENTS_PER_DOCUMENT, exists(visible.offset(0)), *tests)
+    best = best.where(ordered.c.place <= _SEGMENTS_PER_DOCUMENT, is_visible, *tests)
     return best.order_by(ordered.c.promise.desc()).limit(count).subquery()
 
 

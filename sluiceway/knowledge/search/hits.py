@@ -1,11 +1,9 @@
 """A search, from the text typed to the hits."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Integer, Uuid, cast, func, select, text
-from sqlalchemy.ext.asyncio import AsyncConnection, AsyncSession
+from sqlalchemy import ARRAY, Integer, Select, Uuid, cast, func, select, text
 
 from models import Document, Passage
 from sluiceway.accounts.context import Context
@@ -15,7 +13,8 @@ from sluiceway.infra.paging import limit_faults
 from sluiceway.knowledge import filters
 from sluiceway.knowledge.search.candidates import read_candidates
 from sluiceway.knowledge.search.query import read_query
-from sluiceway.knowledge.search.ranking import Match, rank
+from sluiceway.knowledge.search.ranking import Match, rank, sightings
+from sluiceway.knowledge.search.snippets import snippet
 from sluiceway.knowledge.search.statistics import read_statistics
 
 # The planner does not know that a vector is dear to unpack, and would test each one of a small table.
@@ -28,6 +27,11 @@ class Hit:
     heading: str | None
     passage: str
     score: float
+    sightings: list[tuple[float, list[int]]]
+
+    @property
+    def snippet(self) -> str:
+        return snippet(self.passage, self.sightings)
 
 
 async def search(ctx: Context, workspace_id: UUID, typed: str, filter: filters.Filter, limit: int) -> list[Hit]:
@@ -40,22 +44,20 @@ async def search(ctx: Context, workspace_id: UUID, typed: str, filter: filters.F
     # One snapshot, so that the statements agree with each other while a run is saving.
     connection = await ctx.session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
     await connection.execute(_PREFER_INDEXES)
-    matches = await _matches(connection, workspace_id, typed, where, limit)
-    return await _hits(ctx.session, matches) if matches else []
-
-
-async def _matches(
-    connection: AsyncConnection, workspace_id: UUID, typed: str, where: Sequence[ColumnElement[bool]], limit: int
-) -> list[Match]:
     query = await read_query(connection, typed)
     statistics = await read_statistics(connection, workspace_id, query.terms)
     if not statistics.weights:
         return []
     candidates = await read_candidates(connection, workspace_id, query, statistics, where, limit)
-    return rank(candidates, query, statistics)[:limit]
+    matches = rank(candidates, query, statistics)[:limit]
+    rows = await ctx.session.execute(_passages_of(matches))
+    return [
+        Hit(document, heading or None, passage, match.score, sightings(match, query, statistics))
+        for match, (document, heading, passage) in zip(matches, rows, strict=True)
+    ]
 
 
-async def _hits(session: AsyncSession, matches: list[Match]) -> list[Hit]:
+def _passages_of(matches: list[Match]) -> Select[Document, str, str]:
     wanted = (
         func.unnest(
             cast([match.document_id for match in matches], ARRAY(Uuid)),
@@ -64,13 +66,9 @@ async def _hits(session: AsyncSession, matches: list[Match]) -> list[Hit]:
         .table_valued("document_id", "number", with_ordinality="place")
         .render_derived()
     )
-    rows = await session.execute(
+    return (
         select(Document, Passage.heading, Passage.text)
         .join(Passage, Passage.document_id == Document.id)
         .join(wanted, (Passage.document_id == wanted.c.document_id) & (Passage.number == wanted.c.number))
         .order_by(wanted.c.place)
     )
-    return [
-        Hit(document, heading or None, passage, match.score)
-        for match, (document, heading, passage) in zip(matches, rows, strict=True)
-    ]

@@ -1,9 +1,11 @@
-"""BM25 over a segment and over its best passage, with more for terms in the title or side by side."""
+"""BM25 over a segment and over its best passage, with more for terms in a title or a heading, or side by side."""
 
 from bisect import bisect
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import groupby, pairwise
 from uuid import UUID
 
 from sluiceway.knowledge.passages import DIVIDER
@@ -13,9 +15,11 @@ from sluiceway.knowledge.search.statistics import Statistics
 
 _K1 = 1.5
 _B = 0.75
-_TITLE_WEIGHT = 0.3
+_TITLE_WEIGHT = 0.7
+_HEADING_WEIGHT = 0.6
 _NEIGHBOURS_WEIGHT = 0.3
 _PASSAGE_WEIGHT = 0.5
+_USUAL_TITLE_LENGTH = 8
 _USUAL_PASSAGE_LENGTH = 160
 
 
@@ -24,6 +28,7 @@ class Match:
     document_id: UUID
     passage_number: int
     score: float
+    candidate: Candidate
 
 
 def rank(candidates: Iterable[Candidate], query: Query, statistics: Statistics) -> list[Match]:
@@ -36,25 +41,35 @@ def rank(candidates: Iterable[Candidate], query: Query, statistics: Statistics) 
 
 
 def _match(candidate: Candidate, query: Query, statistics: Statistics) -> Match:
-    dividers = candidate.positions[DIVIDER]
-    # Where each passage begins. What lies before the first is the title.
-    starts = dividers[::2]
-    segment_damping = _damping(candidate.length, statistics.mean_length)
+    # Part 0 is the title. Then each passage has two: its heading and its text.
+    ends = candidate.positions[DIVIDER]
+    lengths = [end - start for start, end in pairwise([0, *ends])]
     score = 0.0
     passage_scores: dict[int, float] = defaultdict(float)
     for weight, positions in _features(candidate, query, statistics):
-        score += weight * _saturated(len(positions), segment_damping)
-        counts: dict[int, int] = defaultdict(int)
-        for position in positions:
-            counts[min(bisect(starts, position), len(starts) - 1)] += 1
-        if counts.pop(0, 0):
-            score += weight * _TITLE_WEIGHT
-        for place, count in counts.items():
-            damping = _damping(starts[place] - starts[place - 1], _USUAL_PASSAGE_LENGTH)
-            passage_scores[place - 1] += weight * _saturated(count, damping)
-    passage = max(passage_scores, key=lambda number: (passage_scores[number], -number), default=0)
-    score += _PASSAGE_WEIGHT * passage_scores[passage]
-    return Match(candidate.document_id, candidate.first_passage + passage, score)
+        score += weight * _saturated(len(positions), candidate.length / statistics.mean_length)
+        for part, members in groupby(positions, partial(bisect, ends, hi=len(ends) - 1)):
+            count = len(list(members))
+            passage, is_text = divmod(part - 1, 2)
+            if part == 0:
+                score += _TITLE_WEIGHT * weight * _saturated(count, lengths[part] / _USUAL_TITLE_LENGTH)
+            elif is_text:
+                passage_scores[passage] += weight * _saturated(count, lengths[part] / _USUAL_PASSAGE_LENGTH)
+            else:
+                passage_scores[passage] += _HEADING_WEIGHT * weight * _saturated(1, lengths[part] / _USUAL_TITLE_LENGTH)
+    best = max(passage_scores, key=lambda number: (passage_scores[number], -number), default=0)
+    score += _PASSAGE_WEIGHT * passage_scores[best]
+    return Match(candidate.document_id, candidate.first_passage + best, score, candidate)
+
+
+def sightings(match: Match, query: Query, statistics: Statistics) -> list[tuple[float, list[int]]]:
+    """For each term and pair: its weight, and at which words of the passage's text it stands, counted from 0."""
+    heading = 2 * (match.passage_number - match.candidate.first_passage) + 1
+    bounds = match.candidate.positions[DIVIDER][heading : heading + 2]
+    return [
+        (weight, [position - bounds[0] - 1 for position in positions if bounds[0] < position < bounds[-1]])
+        for weight, positions in _features(match.candidate, query, statistics)
+    ]
 
 
 def _features(candidate: Candidate, query: Query, statistics: Statistics) -> Iterator[tuple[float, list[int]]]:
@@ -67,12 +82,9 @@ def _features(candidate: Candidate, query: Query, statistics: Statistics) -> Ite
         if first in positions and second in positions:
             seconds = set(positions[second])
             if together := [position for position in positions[first] if position + distance in seconds]:
-                yield _NEIGHBOURS_WEIGHT * (weights[first] + weights[second]) / 2, together
+                # A pair is rarer than its words, so it counts even where they are everywhere.
+                yield _NEIGHBOURS_WEIGHT * (1 + (weights[first] + weights[second]) / 2), together
 
 
-def _damping(length: int, usual_length: float) -> float:
-    return _K1 * (1 - _B + _B * length / usual_length)
-
-
-def _saturated(count: int, damping: float) -> float:
-    return count * (_K1 + 1) / (count + damping)
+def _saturated(count: int, relative_length: float) -> float:
+    return count * (_K1 + 1) / (count + _K1 * (1 - _B + _B * relative_length))

@@ -1,0 +1,182 @@
+import random
+
+import pytest
+
+from sluiceway.document import Document
+from sluiceway.knowledge.search import candidates, statistics
+from tests.support import Refused
+
+GUIDE = """# Guide
+
+Welcome to the guide.
+
+## Install
+
+Run the installer, then restart.
+
+## Back up
+
+Copy the data folder to another disk.
+"""
+
+
+async def test_a_hit_is_the_best_passage_of_a_document_with_its_heading(kb):
+    await kb.fill(guide=GUIDE, plain="A disk with no heading.")
+    guide, plain = await kb.search("copy to a disk")
+    assert (guide.heading, guide.passage) == ("Back up", "## Back up\n\nCopy the data folder to another disk.")
+    assert (plain.heading, plain.document.key) == (None, "plain")
+    assert guide.score > plain.score > 0
+
+
+async def test_a_snippet_shows_where_the_words_stand_together(kb):
+    filler = "Nothing [much](https://example.com/a/b) here. " * 14
+    await kb.fill(english=f"# Sea\n\nA walrus. {filler}The walrus\neats clams. {filler}")
+    await kb.fill(chinese=f"{'这里没有内容。' * 90}海象吃蛤蜊。{'这里没有内容。' * 90}")
+    for query, expected in ("walrus clams", "much here. The walrus eats clams."), ("海象", "海象吃蛤蜊"):
+        (hit,) = await kb.search(query)
+        assert expected in hit.snippet
+        assert hit.snippet[0] == hit.snippet[-1] == "…"
+        assert len(hit.snippet) < 300
+
+
+async def test_a_question_finds_pages_that_lack_some_of_its_words(kb):
+    await kb.fill(keys="Rotating the signing key.", logs="Logs are rotated daily.", noise="How do I do it, and when?")
+    assert await kb.found("How do I rotate my signing keys safely?") == ["keys", "logs"]
+
+
+async def test_the_title_counts_for_more_and_is_enough(kb):
+    await kb.save("titled", "They live on ice.", "Walruses")
+    await kb.save("mentions", "They live near walruses.", "Ice")
+    await kb.save("empty", "", "Narwhals")
+    assert (await kb.found("walrus"), await kb.found("narwhal")) == (["titled", "mentions"], ["empty"])
+
+
+async def test_quotes_require_a_phrase_and_a_minus_excludes(kb):
+    await kb.fill(
+        exact="The connection pool is full. To be or not to be.",
+        apart="The pool has one connection. Not to be or to be.",
+        across="# A connection\n\nOne connection\n\n# Pool\n\nA swim.",
+    )
+    for query, keys in [
+        ('"connection pool"', {"exact"}),
+        ("“connection pools” swim", {"exact"}),
+        ('"to be or not to be"', {"exact"}),
+        ('"connection pool" "one connection"', set()),
+        ("pool -full", {"apart", "across"}),
+        ("pool -full -swim", {"apart"}),
+        ('pool -"one connection"', {"exact"}),
+        ("pool --full", {"exact", "apart", "across"}),
+        ("pool-full", {"exact", "apart", "across"}),
+        ("-pool", set()),
+    ]:
+        assert set(await kb.found(query)) == keys, query
+
+
+async def test_quotes_and_exclusions_look_at_the_whole_of_a_long_document(kb):
+    filler = "\n\n".join(f"Paragraph number {number} says little." for number in range(3000))
+    await kb.fill(long=f"A grey walrus.\n\n{filler}\n\n## End\n\nA white narwhal.")
+    assert await kb.found('"grey walrus" "white narwhal"') == ["long"]
+    assert await kb.found('"number 2718 says"') == ["long"]
+    assert await kb.found("walrus -narwhal") == []
+    (hit,) = await kb.search("narwhal")
+    assert (hit.heading, hit.passage) == ("End", "## End\n\nA white narwhal.")
+
+
+async def test_identifiers_are_found_by_their_parts_and_best_when_whole(kb):
+    await kb.fill(
+        join="Call `os.path.join` on both.",
+        loose="Join the path, on any os.",
+        names=r"An OrderedDict, `asyncio.gather()` and max\_workers, in C++.",
+        plain="Written in C. See [the guide](https://example.com/hidden).",
+    )
+    assert await kb.found("os.path.join") == ["join", "loose"]
+    for query in "gather", "asyncio.gather", "ordereddict", "ordered dict", "max_workers", "workers", "c++":
+        assert await kb.found(query) == ["names"], query
+    assert await kb.found("hidden") == []
+
+
+async def test_other_languages_are_found(kb):
+    await kb.fill(
+        french="Le café de l'été",
+        german="Die große Straße",
+        russian="Новые настройки сервера",
+        greek="Καλημέρα κόσμε",
+        arabic="اللُّغَة العربية",
+        hindi="हिन्दी भाषा सीखें।",
+        chinese="我的猫喜欢全文搜索引擎",
+        japanese="東京タワーでPythonを学ぶ",
+        kyoto="京都の寺",
+        korean="서울에서 만나요",
+        thai="ฉันชอบกินข้าวผัด",
+    )
+    for key, queries in {
+        "french": ["CAFE", "été", "cafe\u0301"],
+        "german": ["strasse"],
+        "russian": ["настройка", '"новый настройка"'],
+        "greek": ["καλημερα"],
+        "arabic": ["اللغة"],
+        "hindi": ["भाषा", "सीखें"],
+        "chinese": ["搜索", "猫", "什么是搜索引擎？", '"全文搜索"'],
+        "japanese": ["東京", "ﾀﾜｰ", "python"],
+        "korean": ["서울"],
+        "thai": ["ข้าว"],
+    }.items():
+        for query in queries:
+            assert await kb.found(query) == [key], query
+    assert await kb.found('"搜索全文"') == []
+
+
+async def test_no_text_is_an_error(kb):
+    await kb.fill(page="A walrus, 1e5x and ﷺ.")
+    signs = ["", " ", '"', '""', "-", '-"', "\0", "'", "\\", "&|!():*<->", "%s :a $1", "😀", "\u0301", "и"]
+    for sign in signs:
+        assert await kb.found(sign) == [], sign
+        assert await kb.found(f"walrus {sign}") == ["page"], sign
+    many = " ".join(f"w{number}" for number in range(5000))
+    for long in "x" * 100_000, many, f'"{many[:900]}"', many.replace(" ", " -"), '"a" ' * 300, f'"{"ﷺ㌀" * 490}"':
+        assert await kb.found(long) == []
+    assert await kb.found("z0divider") == []
+    assert await kb.found("1e5x") == await kb.found('"walrus') == ["page"]
+
+
+@pytest.mark.parametrize("limit", [0, 201])
+async def test_the_limit_has_bounds(kb, limit):
+    with pytest.raises(Refused) as refusal:
+        await kb.search("walrus", limit=limit)
+    assert list(refusal.value.fields) == ["limit"]
+
+
+async def test_another_workspace_changes_neither_hits_nor_scores(kb, other_kb):
+    await kb.fill(one="A walrus on ice.", two="Ice and more ice.")
+    before = await kb.search("walrus ice")
+    await other_kb.save_all([Document(str(number), "Walrus", "A walrus. " * number) for number in range(30)])
+    assert await kb.search("walrus ice") == before
+
+
+async def test_a_document_past_the_limits_of_a_tsvector_is_found_to_its_end(kb):
+    noise = random.Random(1).randbytes(600_000).hex(" ", 8)
+    await kb.save("huge", f"{noise} {'x' * 5000} {'字' * 5000} walrus", title="long " * 20_000)
+    (hit,) = await kb.search("walrus")
+    assert hit.passage.endswith("walrus")
+
+
+async def test_a_workspace_too_large_to_read_whole_still_gives_the_best_and_the_rare(kb, monkeypatch):
+    monkeypatch.setattr(candidates, "_BUDGET", 40)
+    monkeypatch.setattr(statistics, "_MAX_SAMPLE", 100)
+    await kb.save_all([Document(str(number), "", f"Ice and a walrus, note{number}.") for number in range(600)])
+    await kb.save("about", "The walrus is a large walrus.", "Walrus")
+    await kb.save("tagged", "Far from the ice there was once a walrus.", tags=("rare",))
+    await kb.save("phrase", "Far from here there was once some walrus ice.")
+
+    common = await kb.found("walrus")
+    assert (common[0], len(common)) == ("about", 10)
+    assert (await kb.found("ice walrus note417"))[0] == "417"
+    assert await kb.found("walrus", tag="rare") == ["tagged"]
+    assert await kb.found('"walrus ice"') == ["phrase"]
+
+
+async def test_a_crawled_page_is_found(api, kb, site):
+    url = site.page("/", "The walrus eats clams, which it finds with its whiskers.", title="Diet")
+    await api.run((await api.pipeline(url)).id)
+    (hit,) = await kb.search("what do walruses eat?")
+    assert (hit.document.key, hit.heading) == (url, "Diet")
