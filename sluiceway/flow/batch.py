@@ -1,11 +1,12 @@
 """Several edits as one."""
 
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from sluiceway.errors import Conflict, Invalid, Limit, Refusal
 from sluiceway.flow.edge_edits import AddEdge, DeleteEdge
-from sluiceway.flow.limits import MAX_EDITS
+from sluiceway.flow.limits import MAX_BATCH_SECONDS, MAX_EDITS
 from sluiceway.flow.node_edits import AddNode, DeleteNode, UpdateNode
 from sluiceway.flow.shape import Edge, Flow, Node
 
@@ -25,7 +26,10 @@ class Batch:
         saved = {*flow.nodes, *flow.edges}
         added: dict[str, str] = {}
         written: list[Node | Edge] = []
+        deadline = time.thread_time() + MAX_BATCH_SECONDS
         for index, edit in enumerate(self.edits):
+            if time.thread_time() > deadline:
+                raise Limit(f"These edits take more than {MAX_BATCH_SECONDS} s to apply. Send fewer, or use saveFlow.")
             try:
                 result = _with_ids(edit, flow, added).apply(flow)
             except Refusal as refusal:

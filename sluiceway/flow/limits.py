@@ -8,6 +8,8 @@ MAX_EDGES = 2000
 MAX_BYTES = 1_000_000
 # Enough to build the largest flow in one call.
 MAX_EDITS = 3000
+# Of processor time. The pipeline is locked meanwhile, and the process answers nobody else.
+MAX_BATCH_SECONDS = 3
 
 
 def check_counts(nodes: int, edges: int) -> None:

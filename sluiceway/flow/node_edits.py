@@ -76,7 +76,7 @@ class UpdateNode:
         params, moves = _revise(flow, was, _as_json(changes))
         name, position = _name(others, name, was.type), _position(others, position)
         node = flow.nodes[was.id] = Node.build(was.id, was.type, name, params, position, was.stored)
-        if flow.outputs(node) != flow.outputs(was):
+        if params != was.params and flow.outputs(was) != flow.outputs(node):
             move_edges(flow, node.id, moves)
         return node
 
@@ -129,7 +129,9 @@ def _params_faults(flow: Flow, type: str, changes: object, stored: Json) -> Faul
     offer = f"its parameters are {', '.join(known)}" if known else "it takes none"
     if type not in flow.kinds and type not in FIXED_TYPES.values():
         offer = "that type is no longer installed"
-    return storage_faults("params", changes) | {
+    # Checked at the depth where they will lie, so that `saveFlow` takes back whatever lands here.
+    unstorable = storage_faults("flow", {"nodes": [{"data": {"params": changes}}]})
+    return {path.removeprefix("flow.nodes.0.data."): fault for path, fault in unstorable.items()} | {
         f"params.{storable(key)}": f"is not a parameter of {type}; {offer}"
         for key, value in changes.items()
         # A key that the type has dropped since can still be taken away.

@@ -108,6 +108,7 @@ class Flow:
 
     def __init__(self, stored: Json, kinds: Kinds) -> None:
         self.kinds = kinds
+        self._outputs: dict[str, tuple[Node, tuple[Handle, ...]]] = {}
         self.rest = rest_of(stored)
         self.nodes = {node.id: node for node in map(Node.read, stored.get("nodes", ()))}
         self.edges = {edge.id: edge for edge in map(self.read_edge, stored.get("edges", ()))}
@@ -123,7 +124,11 @@ class Flow:
         return outputs[0].name if len(outputs) == 1 else OUTPUT
 
     def outputs(self, node: Node) -> tuple[Handle, ...]:
-        return inspect(node, self.kinds).outputs
+        # A large router is asked once for each of its edges.
+        known = self._outputs.get(node.id)
+        if known is None or known[0] is not node:
+            known = self._outputs[node.id] = node, inspect(node, self.kinds).outputs
+        return known[1]
 
     def to_json(self) -> Json:
         return self.rest | {

@@ -14,6 +14,8 @@ MAX_SECONDS = 10
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
+# It also bounds the time to compile, which the API spends on every pattern that it checks.
+_OPTIONS.max_mem = 2 << 20
 
 _ESCAPE = re.compile(r"\\(?:g<(\w+)>|([0-9]{1,2})|(.?))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "\\": "\\"}
@@ -32,7 +34,7 @@ class Pattern:
             self._compiled = re2.compile(source, _OPTIONS)
         except re2.error as error:
             cause = error.args[0].decode(errors="replace")
-            raise ValueError(f"is not an RE2 pattern, which has no lookaround or backreferences: {cause}") from None
+            raise ValueError(f"is not a valid RE2 pattern: {cause}") from None
 
     def occurs_in(self, text: str) -> bool:
         return self._compiled.search(text) is not None

@@ -45,3 +45,8 @@ async def test_each_edit_does_exactly_one_thing(editor):
     for edit in ({}, ADD_TAG | {"deleteEdge": {"edgeId": FIRST_EDGE}}):
         assert list((await editor.refused(editor.batch(ADD_TAG, edit))).fields) == ["edits.1"]
     assert list((await editor.refused(editor.batch())).fields) == ["edits"]
+
+
+async def test_a_list_that_would_hold_the_lock_too_long_is_over_a_limit(editor, monkeypatch):
+    monkeypatch.setattr("sluiceway.flow.batch.MAX_BATCH_SECONDS", 0)
+    assert (await editor.refused(editor.batch(*[{"addNode": {"type": "Label"}}] * 100))).code == "LIMIT"

@@ -65,6 +65,15 @@ async def test_a_type_or_a_parameter_that_is_gone_is_reported_and_can_be_removed
     assert editor.pipeline.valid
 
 
+async def test_params_can_be_nested_only_as_deep_as_a_save_takes_back(editor):
+    def nested(depth):
+        return {"metadata": nested(depth - 1)} if depth else 1
+
+    assert (await editor.refused(editor.add("Label", params=nested(29)))).code == "INVALID"
+    await editor.add("Label", params=nested(28))
+    assert (await editor.save(editor.pipeline.flow)).valid
+
+
 async def test_the_flow_of_an_old_run_is_the_way_back(api, site):
     editor = await open_editor(api, site.page("/"))
     label = await editor.append("Label", {"tags": ["old"]})
