@@ -37,11 +37,14 @@ async def serving_api(settings: Settings, listener: socket.socket) -> AsyncItera
     config.load()
     server = uvicorn.Server(config)
     server.lifespan = config.lifespan_class(config)
-    await server.startup([listener])
+    startup = asyncio.create_task(server.startup([listener]))
     upkeep = asyncio.create_task(server.main_loop())
     try:
+        # Cut short, a start would leave the lifespan open.
+        await asyncio.shield(startup)
         yield cast(Resources, server.lifespan.state)
     finally:
         upkeep.cancel()
         stopping.set()
+        await startup
         await server.shutdown([listener])

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from urllib.parse import urlsplit
 
+import structlog
 from obstore.exceptions import BaseError
+from redis import RedisError
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
@@ -13,6 +15,8 @@ from sluiceway.infra import blobs, migrations
 from sluiceway.infra.data_folder import find_running
 from sluiceway.infra.services import Services, Transaction
 from sluiceway.infra.settings import Settings
+
+log = structlog.get_logger()
 
 _MISMATCHES = {
     "secret_key": (
@@ -70,6 +74,10 @@ async def join(services: Services) -> None:
         cause = str(error).partition("\n")[0]
         raise SetupError(f"The blob store cannot be used: {cause}. Check SLUICEWAY_BLOB_URL.") from None
     await services.write(_agree_on, {"secret_key": services.vault.fingerprint, "blob_store": store})
+    try:
+        await services.queue.count_workers()
+    except RedisError as error:  # It may come later, so this is no reason to stop.
+        log.warning("Redis cannot be reached, and runs wait for it. Check SLUICEWAY_REDIS_URL", cause=str(error))
 
 
 async def _agree_on(tx: Transaction, facts: dict[str, str]) -> None:
