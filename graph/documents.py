@@ -107,7 +107,8 @@ class Mutation:
         return await info.context.write(documents.move_document, parse_id(id), parse_id(folder_id))
 
     @strawberry.mutation(
-        description="Remove a document from lists and search, and return its id. It can be restored for 30 days.",
+        description="Remove a document from lists and search, and return its id. It can be restored for 30 days. "
+        "If its source still has it, the pipeline's next run saves it again.",
         graphql_type=ID | None,
     )
     @staticmethod

@@ -133,7 +133,7 @@ async def test_no_text_is_an_error(kb):
         assert await kb.found(sign) == [], sign
         assert await kb.found(f"walrus {sign}") == ["page"], sign
     many = " ".join(f"w{number}" for number in range(5000))
-    for long in "x" * 100_000, many, f'"{many[:900]}"', many.replace(" ", " -"), '"a" ' * 300, f'"{"ﷺ㌀" * 490}"':
+    for long in "x" * 100_000, many, f'"{many[:900]}"', many.replace(" ", " -"), '"b" ' * 300, f'"{"ﷺ㌀" * 490}"':
         assert await kb.found(long) == []
     assert await kb.found("z0divider") == []
     assert await kb.found("1e5x") == await kb.found('"walrus') == ["page"]

@@ -16,8 +16,8 @@ from sqlalchemy import (
     Select,
     Subquery,
     Text,
+    and_,
     cast,
-    exists,
     func,
     literal_column,
     select,
@@ -74,11 +74,11 @@ async def read_candidates(
 ) -> list[Candidate]:
     """They are of at least `limit` documents, if that many match."""
     gate = _gate(workspace_id, query)
-    visible = select(Document.id).where(Document.workspace_id == workspace_id, IS_PRESENT, *where)
+    visible = and_(Document.workspace_id == workspace_id, IS_PRESENT, *where)
 
     async def read(lists: list[_List], *, filter_first: bool) -> list[Candidate]:
         gated = [_List(all_of([gate, each.tsquery]), each.weight, each.most) for each in lists]
-        listed = _listed(gated, where if filter_first else ())
+        listed = _listed(gated, visible if where and filter_first else None)
         best = _best(listed, visible, query, statistics, max(_CANDIDATES, limit * _SEGMENTS_PER_DOCUMENT))
         return [
             Candidate(row.document_id, row.first_passage, row.length, _positions(row.vector))
@@ -93,8 +93,8 @@ async def read_candidates(
     return candidates
 
 
-async def _is_narrow(connection: AsyncConnection, documents: Select[UUID]) -> bool:
-    return await connection.scalar(documents.offset(_NARROW_FILTER).limit(1)) is None
+async def _is_narrow(connection: AsyncConnection, visible: ColumnElement[bool]) -> bool:
+    return await connection.scalar(select(Document.id).where(visible).offset(_NARROW_FILTER).limit(1)) is None
 
 
 def _choose_lists(statistics: Statistics) -> tuple[list[_List], bool]:
@@ -129,7 +129,7 @@ def _gate(workspace_id: UUID, query: Query) -> str:
     return all_of(parts)
 
 
-def _listed(lists: list[_List], where: Sequence[ColumnElement[bool]]) -> Subquery:
+def _listed(lists: list[_List], only: ColumnElement[bool] | None) -> Subquery:
     """The segments on the lists, with the sum of those lists' weights."""
     each = (
         func.unnest(
@@ -142,16 +142,16 @@ def _listed(lists: list[_List], where: Sequence[ColumnElement[bool]]) -> Subquer
     )
     members = select(Segment.document_id, Segment.first_passage, Segment.length)
     members = members.where(Segment.vector.bool_op("@@")(each.c.tsquery))
-    if where:
+    if only is not None:
         # Written so that it is one hash table. As a join, it could have every vector unpacked once for each list.
-        allowed = select(func.unnest(select(func.array_agg(Document.id)).where(*where).scalar_subquery()))
+        allowed = select(func.unnest(select(func.array_agg(Document.id)).where(only).scalar_subquery()))
         members = members.where(Segment.document_id.in_(allowed).is_(True))
     entries = members.limit(each.c.most).correlate(each).lateral()
     weighed = select(*entries.c, func.sum(each.c.weight).label("weight")).select_from(each).join(entries, true())
     return weighed.group_by(*entries.c).subquery()
 
 
-def _best(listed: Subquery, visible: Select[UUID], query: Query, statistics: Statistics, count: int) -> Subquery:
+def _best(listed: Subquery, visible: ColumnElement[bool], query: Query, statistics: Statistics, count: int) -> Subquery:
     promise = listed.c.weight / (0.8 + 0.2 * cast(listed.c.length, Float) / statistics.mean_length)
     place = func.row_number().over(partition_by=listed.c.document_id, order_by=promise.desc())
     placed = select(listed.c.document_id, listed.c.first_passage, promise.label("promise"), place.label("place"))
@@ -162,7 +162,7 @@ def _best(listed: Subquery, visible: Select[UUID], query: Query, statistics: Sta
         matches = Segment.vector.bool_op("@@")(cast(cast(tsquery, Text), TSQUERY))
         return select(func.bool_or(matches)).where(Segment.document_id == ordered.c.document_id).scalar_subquery()
 
-    is_visible = exists(visible.where(Document.id == ordered.c.document_id).offset(0))
+    is_visible = select(visible).where(Document.id == ordered.c.document_id).scalar_subquery()
     tests = [contains(has_phrase(phrase)) for phrase in query.required]
     if query.excluded:
         tests.append(~contains(any_of(map(has_phrase, query.excluded))))

@@ -38,8 +38,7 @@ async def search(ctx: Context, workspace_id: UUID, typed: str, filter: filters.F
     """For a context that only reads: this ends its session's transaction."""
     ctx.principal.require(workspace_id, Permission.DOCUMENTS_READ)
     refuse(limit_faults(limit))
-    if where := await filters.conditions(ctx, workspace_id, filter):
-        where.append(Document.workspace_id == workspace_id)
+    where = await filters.conditions(ctx, workspace_id, filter)
     await ctx.session.close()
     # One snapshot, so that the statements agree with each other while a run is saving.
     connection = await ctx.session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
