@@ -70,25 +70,28 @@ class Operation:
         self._loaders.clear()
         return await self.caller.services.write(self._as_caller(rule, *args, **kwargs))
 
-    def load(
+    async def load(
         self,
         rule: Callable[Concatenate[Context, UUID, Sequence[UUID], P], Awaitable[Mapping[UUID, T]]],
         workspace_id: UUID,
-        id: UUID,
+        id: UUID | None,
         /,
         *args: P.args,
         **kwargs: P.kwargs,
-    ) -> Awaitable[T | None]:
+    ) -> T | None:
         """One id's share of a rule that reads many. Calls with the same hashable arguments become one."""
 
         async def read_many(ids: list[UUID]) -> list[T | None]:
             found = await self.read(rule, workspace_id, ids, *args, **kwargs)
             return [found.get(id) for id in ids]
 
+        if id is None:
+            return None
         key = (rule, workspace_id, args, tuple(kwargs.items()))
         if key not in self._loaders:
             self._loaders[key] = DataLoader(read_many)
-        return self._loaders[key].load(id)
+        share: T | None = await self._loaders[key].load(id)
+        return share
 
     def _as_caller(
         self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs

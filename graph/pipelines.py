@@ -59,22 +59,18 @@ class Pipeline(PipelineFlow, PipelineRuns, PipelineSchedule, PipelineStatistics)
     )
     @staticmethod
     async def connector(pipeline: Parent[models.Pipeline], info: Info) -> models.Connector | None:
-        return pipeline.connector_id and await info.context.load(
-            read_connectors, pipeline.workspace_id, pipeline.connector_id
-        )
+        return await info.context.load(read_connectors, pipeline.workspace_id, pipeline.connector_id)
 
     @strawberry.field(description=_FOLDER, graphql_type=refs.Folder | None)
     @staticmethod
     async def destination_folder(pipeline: Parent[models.Pipeline], info: Info) -> models.Folder | None:
         id = pipeline.destination_folder_id
-        return id and await info.context.load(read_folders, pipeline.workspace_id, id)
+        return await info.context.load(read_folders, pipeline.workspace_id, id)
 
     @strawberry.field(description="Who created it.", graphql_type=refs.User | None)
     @staticmethod
     async def created_by(pipeline: Parent[models.Pipeline], info: Info) -> models.User | None:
-        return pipeline.created_by_id and await info.context.load(
-            users.read_users, pipeline.workspace_id, pipeline.created_by_id
-        )
+        return await info.context.load(users.read_users, pipeline.workspace_id, pipeline.created_by_id)
 
 
 @strawberry.type

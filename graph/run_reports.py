@@ -54,4 +54,4 @@ class RunItem:
     )
     @staticmethod
     async def document(item: Parent[models.RunItem], info: Info) -> models.Document | None:
-        return item.document_id and await info.context.load(read_documents, item.workspace_id, item.document_id)
+        return await info.context.load(read_documents, item.workspace_id, item.document_id)

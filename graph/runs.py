@@ -8,6 +8,7 @@ from strawberry.scalars import JSON
 import models
 from graph import refs
 from graph.context import Info
+from graph.explanations import WorkspaceExplanations
 from graph.pages import After, Limit, Offset, page_of
 from graph.run_reports import ItemOutcome, ResultsSummary, RunError, RunItem, StageSummary
 from graph.values import BigInt, PipelineId, RunId, WorkspaceId, arg, field, parse_id, present
@@ -48,7 +49,8 @@ class Run:
         return Notice.from_json(run.error) if run.error else None
 
     @strawberry.field(
-        description="What a person should look at: `ITEMS_FAILED`, `TRUNCATED`, `REMOVALS_HELD`, `OUT_OF_CREDIT`, `NO_DOCUMENTS`.",
+        description="What a person should look at: `ITEMS_FAILED`, `TRUNCATED`, `REMOVALS_HELD`, `OUT_OF_CREDIT`, "
+        "`NO_DOCUMENTS`.",
         graphql_type=list[RunError],
     )
     @staticmethod
@@ -74,7 +76,8 @@ class Run:
         return await info.context.load(history.read_inputs, run.workspace_id, run.id) or {}
 
     @strawberry.field(
-        description="Without `saveToKb`, once it has ended: where to GET its documents as JSON Lines, with a bearer token."
+        description="Without `saveToKb`, once it has ended: where to GET its documents as JSON Lines, with a bearer "
+        "token."
     )
     @staticmethod
     def result_url(run: Parent[models.Run], info: Info) -> str | None:
@@ -119,7 +122,7 @@ def _filter(given: RunFilter | None) -> history.RunFilter:
 
 
 @strawberry.type
-class WorkspaceRuns:
+class WorkspaceRuns(WorkspaceExplanations):
     @strawberry.field(description="The runs of all its pipelines, newest first.", graphql_type=page_of(Run))
     @staticmethod
     async def runs(
@@ -176,7 +179,8 @@ class Query:
 @strawberry.type
 class Mutation:
     @strawberry.mutation(
-        description="Start a run, and follow it with `runStatus`. While another is in flight, this is a `CONFLICT` with that `runId`. "
+        description="Start a run, and follow it with `runStatus`. While another is in flight, this is a `CONFLICT` "
+        "with that `runId`. "
         "An invalid flow is refused with its errors.",
         graphql_type=Run | None,
     )
@@ -201,7 +205,8 @@ class Mutation:
         return await info.context.write(transitions.cancel_run, parse_id(id))
 
     @strawberry.mutation(
-        description="Count, or with `force` delete, the finished runs past `retainedUntil`, with their items and result files. Documents stay.",
+        description="Count, or with `force` delete, the finished runs past `retainedUntil`, with their items and "
+        "result files. Documents stay.",
         graphql_type=PruneResult | None,
     )
     async def prune_runs(

@@ -52,7 +52,8 @@ class PipelineChange:
 @strawberry.type
 class Subscription:
     @strawberry.subscription(
-        description="The run as it is now, then as it changes, with progress at most four times a second. Completes after its final state.",
+        description="The run as it is now, then as it changes, with progress at most four times a second. Completes "
+        "after its final state.",
         graphql_type=Run,
     )
     def run_status(self, info: Info, run_id: RunId) -> AsyncGenerator[models.Run, None]:
@@ -69,14 +70,16 @@ class Subscription:
         after: Annotated[
             str | None,
             arg(
-                "Replay from this cursor, then follow. One that is older than what is kept is a `CONFLICT` with `oldestCursor`."
+                "Replay from this cursor, then follow. One that is older than what is kept is a `CONFLICT` with "
+                "`oldestCursor`."
             ),
         ] = None,
     ) -> AsyncGenerator[models.Event, None]:
         return runs.watch_events(info.context.watcher, parse_id(workspace_id), parse_id(pipeline_id), after)
 
     @strawberry.subscription(
-        description="The pipeline as it is now, then after each edit; a burst of edits may arrive as one. Completes when it is deleted.",
+        description="The pipeline as it is now, then after each edit; a burst of edits may arrive as one. Completes "
+        "when it is deleted.",
         graphql_type=Pipeline,
     )
     def pipeline_changed(self, info: Info, id: PipelineId) -> AsyncGenerator[models.Pipeline, None]:

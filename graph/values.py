@@ -53,7 +53,8 @@ RunId = Annotated[ID, arg("The run's id.")]
 BaseRevision = Annotated[
     int | None,
     arg(
-        "The `editRevision` that this edit was based on. If it is stale, the edit is a `CONFLICT` with `currentRevision`."
+        "The `editRevision` that this edit was based on. If it is stale, the edit is a `CONFLICT` with "
+        "`currentRevision`."
     ),
 ]
 

@@ -30,7 +30,7 @@ async def consuming(redis_url: str, engine: Engine) -> AsyncIterator[None]:
 
     broker = Broker(redis_url)
     for lane in Lane:
-        dramatiq.actor(partial(act, lane), actor_name=lane.value, queue_name=lane.value, broker=broker)
+        dramatiq.actor(actor_name=lane.value, queue_name=lane.value, broker=broker)(partial(act, lane))
     # A thread for each lane, so a full one never holds up the other.
     worker = dramatiq.Worker(broker, worker_threads=len(Lane), worker_timeout=_BLOCK_MILLISECONDS)
     worker.start()

@@ -38,7 +38,8 @@ class Context(Transaction):
         query = select(model).where(model.id == id)
         if lock:
             # A stranger must not get to hold the lock.
-            query = query.where(model.workspace_id.in_(self.principal.grants)).with_for_update(**lock.value)
+            query = query.where(model.workspace_id.in_(self.principal.grants))
+            query = query.with_for_update(read=lock is Lock.KEEP, key_share=lock is not Lock.DELETE)
         row = await self.session.scalar(query.execution_options(populate_existing=True))
         if row is None:
             raise NotFound(kind)

@@ -121,6 +121,14 @@ class Source(ABC):
         """The same text for all spellings of one key."""
         return key
 
+    def spellings(self, key: str) -> list[str]:
+        """The usual ways in which a link to the key is written."""
+        return [key]
+
+    def could_have(self, key: str) -> bool:
+        """Whether the key is near enough to this source for its absence to want explaining."""
+        return False
+
     def follow(self, parent: Item, kind: str, link: str) -> Item | Unfollowed:
         """What to do about a link found in `parent`, which is of the given kind."""
         if kind == PAGE:

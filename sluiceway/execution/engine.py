@@ -56,7 +56,7 @@ class Engine:
     async def renew_leases(self) -> None:
         """Also how a worker learns that a run was cancelled, deleted or taken over."""
         if working := dict(self._working):
-            held = await self._services.write(leases.renew, {run_id: attempt for run_id, attempt in working})
+            held = await self._services.write(leases.renew, dict(working.keys()))
             for (run_id, _), task in working.items():
                 if run_id not in held:
                     task.cancel()

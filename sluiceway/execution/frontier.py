@@ -58,7 +58,8 @@ _ADD = text("""
 # would read all of its rows for each batch of an UPDATE.
 _SETTLE = text("""
     INSERT INTO run_items AS item
-        (run_id, workspace_id, key_hash, key, position, depth, context, visited_depth, outcome, reason, node_id, document_id)
+        (run_id, workspace_id, key_hash, key, position, depth, context, visited_depth, outcome, reason, node_id,
+         document_id)
     SELECT :run, :workspace, key_hash, key, coalesce(position, 0), visited_depth, '{}', visited_depth, outcome, reason,
            node_id, document_id
     FROM json_populate_recordset(CAST(NULL AS run_items), CAST(:items AS json))
@@ -109,7 +110,7 @@ async def add(tx: Transaction, run: Run, items: Mapping[bytes, Item], first_posi
 
 
 async def settle(tx: Transaction, run: Run, rows: Sequence[Json]) -> None:
-    """Each row has `key_hash`, `key`, `visited_depth`, and the report's columns. A second visit keeps the first's report."""
+    """Record visits, as rows of RunItem. A second visit keeps the first's report."""
     await tx.session.execute(_SETTLE, {"run": run.id, "workspace": run.workspace_id, "items": to_json(rows)})
 
 

@@ -26,10 +26,12 @@ _CANDIDATES = text("""
            document.removed_at IS NULL AND NOT document.restored AS removable
     FROM source_states AS state
     LEFT JOIN LATERAL (
-        SELECT id, removed_at, restored FROM documents WHERE pipeline_id = :pipeline AND key_hash = state.key_hash OFFSET 0
+        SELECT id, removed_at, restored FROM documents
+        WHERE pipeline_id = :pipeline AND key_hash = state.key_hash OFFSET 0
     ) AS document ON true
     WHERE state.pipeline_id = :pipeline
-      AND (state.last_run_id <> :run OR (state.failure IS NULL AND state.outcome <> 'saved' AND document.id IS NOT NULL))
+      AND (state.last_run_id <> :run
+           OR (state.failure IS NULL AND state.outcome <> 'saved' AND document.id IS NOT NULL))
 """)
 _PROTECTORS = text("""
     SELECT key, depth, context, failure IS NOT NULL, kind, links, former_links FROM source_states
@@ -42,7 +44,8 @@ _LINKS = text("""
 _LIVE = text("SELECT count(*) FROM documents WHERE pipeline_id = :pipeline AND removed_at IS NULL")
 _FORGET = text("DELETE FROM source_states WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)")
 _NOTE_UNMET = text("""
-    UPDATE source_states SET outcome = 'removed', reason = :reason, failure = NULL, fingerprint = NULL, kind = NULL, links = NULL
+    UPDATE source_states
+    SET outcome = 'removed', reason = :reason, failure = NULL, fingerprint = NULL, kind = NULL, links = NULL
     WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)
 """)
 _DROP_GONE_ITEMS = text("DELETE FROM run_items WHERE run_id = :run AND key_hash = ANY(:hashes) AND outcome IS NULL")

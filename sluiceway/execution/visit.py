@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import orjson
 import structlog
@@ -33,7 +33,7 @@ from sluiceway.extract.content import Content, Index
 from sluiceway.extract.pool import ParserPool
 from sluiceway.infra.inputs import storable
 from sluiceway.infra.pacing import Postponed
-from sluiceway.knowledge import passages
+from sluiceway.knowledge.passages import INLINE_LIMIT, Passage, split
 
 log = structlog.get_logger()
 
@@ -57,7 +57,7 @@ class Visit:
     seconds_reading: float = 0
     steps: Sequence[Step] = ()
     document: Document | None = None
-    passages: Sequence[passages.Passage] = field(default=())
+    passages: Sequence[Passage] = ()
 
     def conclude(self, outcome: ItemOutcome, reason: str | None = None, node_id: str | None = None) -> None:
         self.outcome, self.reason, self.node_id = outcome, reason and storable(reason), node_id
@@ -146,6 +146,9 @@ class Visitor:
             case Index(kind, urls) if visit.entry.item.is_root:
                 self._list(visit, memory, kind, urls)
                 return None
+            case _ if _was_a_list(known) and current and not self._plan.confirm_removals:
+                # Most likely an error page, or a login page, sent with the status 200.
+                raise ItemFailure(f"was a {known.kind} and no longer is; if that is meant, run with confirmRemovals")
             case Index() | Skipped():
                 visit.memory = memory
                 unread = (
@@ -219,10 +222,10 @@ class Visitor:
             visit.conclude(ItemOutcome.FILTERED, journey.reason, last.node_id)
         visit.steps = journey.steps
 
-    async def _split(self, document: Document) -> Sequence[passages.Passage]:
-        if len(document.markdown) <= passages.INLINE_LIMIT:
-            return passages.split(document.title, document.markdown)
-        return await self._parsers.run(passages.split, document.title, document.markdown)
+    async def _split(self, document: Document) -> Sequence[Passage]:
+        if len(document.markdown) <= INLINE_LIMIT:
+            return split(document.title, document.markdown)
+        return await self._parsers.run(split, document.title, document.markdown)
 
     def _repeat(self, visit: Visit) -> None:
         """It is as it was, and so are the pages behind it."""
@@ -257,7 +260,7 @@ class Visitor:
         self._follow(visit)
 
     def _miss(self, visit: Visit, reason: str) -> None:
-        if visit.entry.known.kind not in (None, PAGE, REDIRECT):
+        if _was_a_list(visit.entry.known):
             # A sitemap that has gone says nothing about the pages that it listed.
             raise ItemFailure(reason)
         visit.is_page = True
@@ -274,6 +277,10 @@ class Visitor:
         if kind == REDIRECT:
             found = [replace(target, via=(*item.via, item.key)) for target in found]
         visit.discovered = [*visit.discovered, *self._recent.unmet(found)]
+
+
+def _was_a_list(known: Memory) -> bool:
+    return known.kind not in (None, PAGE, REDIRECT)
 
 
 def document_of(key: str, content: Content) -> Document:

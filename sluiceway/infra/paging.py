@@ -1,4 +1,4 @@
-"""Pages of lists that grow. One statement reads the same page of many parents, at a cost that their size leaves alone."""
+"""Pages of lists that grow. One statement reads the same page of many parents, however long their lists are."""
 
 import base64
 from collections.abc import Mapping, Sequence
@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Select, Uuid, cast, func, select, true, tuple_
+from sqlalchemy import ARRAY, ColumnElement, Select, TableValuedAlias, cast, func, select, true, tuple_
 from sqlalchemy.orm import InstrumentedAttribute, aliased
 
 from models import Base
@@ -69,10 +69,10 @@ async def read_pages(
     if len(parent_ids) == 1:
         query = _page_query(rows, parent_ids[0], window)
     else:
-        parent = func.unnest(cast(parent_ids, ARRAY(Uuid))).column_valued("parent")
-        page = aliased(rows.model, _page_query(rows, parent, window).lateral())
+        parents = _table_of(parent_ids, rows.parent)
+        page = aliased(rows.model, _page_query(rows, parents.c.value, window).lateral())
         order = _sorted(rows, [getattr(page, column.key) for column in rows.order])
-        query = select(page).select_from(parent.table).join(page, true()).order_by(*order)
+        query = select(page).select_from(parents).join(page, true()).order_by(*order)
     found: dict[UUID, list[Row]] = {parent_id: [] for parent_id in parent_ids}
     for row in await tx.session.scalars(query):
         found[getattr(row, rows.parent.key)].append(row)
@@ -86,7 +86,7 @@ async def count_rows(tx: Transaction, parent_ids: Sequence[UUID], rows: Rows[Row
     wanted = [column.in_(values) for column, values in rows.among.items()]
     query = select(rows.parent, func.count()).where(rows.parent.in_(parent_ids), *rows.where, *wanted)
     counts = await tx.session.execute(query.group_by(rows.parent))
-    return dict.fromkeys(parent_ids, 0) | {parent_id: count for parent_id, count in counts}
+    return dict.fromkeys(parent_ids, 0) | dict(counts.all())
 
 
 def _page_query(rows: Rows[Row], parent_id: UUID | ColumnElement[Any], window: Window) -> Select[Row]:
@@ -96,19 +96,20 @@ def _page_query(rows: Rows[Row], parent_id: UUID | ColumnElement[Any], window: W
         where.append(position < cursor if rows.descending else position > cursor)
     query = select(rows.model).where(*where).order_by(*_sorted(rows, rows.order)).correlate_except(rows.model)
     if rows.among:
-        values = {
-            column: func.unnest(cast(wanted, ARRAY(column.type))).column_valued()
-            for column, wanted in rows.among.items()
-        }
-        best = query.where(*(column == value for column, value in values.items()))
+        tables = {column: _table_of(wanted, column) for column, wanted in rows.among.items()}
+        best = query.where(*(column == table.c.value for column, table in tables.items()))
         each = aliased(rows.model, best.limit(window.offset + window.limit + 1).lateral())
-        first, *others = (value.table for value in values.values())
+        first, *others = tables.values()
         query = select(each).select_from(first)
         for table in (*others, each):
             query = query.join(table, true())
         query = query.order_by(*_sorted(rows, [getattr(each, column.key) for column in rows.order]))
     # One row more than asked tells whether a next page exists.
     return query.offset(window.offset or None).limit(window.limit + 1)
+
+
+def _table_of(values: Sequence[object], like: Column) -> TableValuedAlias[Any]:
+    return func.unnest(cast(values, ARRAY(like.type))).table_valued("value").render_derived()
 
 
 def _sorted(rows: Rows[Row], columns: Sequence[Column]) -> list[ColumnElement[Any]]:

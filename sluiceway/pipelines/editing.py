@@ -23,6 +23,7 @@ async def editing(ctx: Context, pipeline_id: UUID) -> AsyncIterator[Pipeline]:
 def check_revision(pipeline: Pipeline, base_revision: int | None) -> None:
     if base_revision is not None and base_revision != pipeline.edit_revision:
         raise Conflict(
-            f"The pipeline is at revision {pipeline.edit_revision}, not {base_revision}. Read it again, then redo the edit.",
+            f"The pipeline is at revision {pipeline.edit_revision}, not {base_revision}. Read it again, then redo the "
+            "edit.",
             currentRevision=pipeline.edit_revision,
         )

@@ -48,7 +48,7 @@ async def watch_pipelines(watcher: Watcher, workspace_id: UUID) -> AsyncGenerato
 
     async def reread(tx: Transaction, _: object) -> list[Revisions]:
         query = select(Pipeline.id, Pipeline.edit_revision).where(Pipeline.workspace_id == workspace_id)
-        return [{id: revision for id, revision in await tx.session.execute(query.order_by(Pipeline.created_at))}]
+        return [dict((await tx.session.execute(query.order_by(Pipeline.created_at))).all())]
 
     watcher.confine_to(workspace_id)
     with watcher.follow(topic("pipelines", workspace_id), reread, at_once=True) as inbox:

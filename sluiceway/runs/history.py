@@ -35,7 +35,7 @@ async def read_inputs(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> 
     rows = await ctx.session.execute(
         select(Run.id, Run.inputs).where(Run.id.in_(ids), Run.workspace_id == workspace_id)
     )
-    return {id: inputs for id, inputs in rows}
+    return dict(rows.all())
 
 
 async def runs_of_workspace(

@@ -77,8 +77,7 @@ _CLEAR_UP = text("""
 async def claim(tx: Transaction, run_id: UUID) -> Claim | None:
     """Take the run under a new attempt number, unless it has ended or a live worker holds it."""
     run = await tx.session.scalar(_LOCK_FOR_CLAIM, {"run": run_id})
-    lease = run and await leases.take(tx, run_id, run.attempt + 1)
-    if run is None or lease is None:
+    if run is None or (lease := await leases.take(tx, run_id, run.attempt + 1)) is None:
         return None
     inputs, was_pending = run.inputs, run.status is RunStatus.PENDING
     run = (await tx.session.scalars(_START, {"run": run_id})).one()

@@ -63,5 +63,5 @@ class WebConfig(JsonModel):
 
 
 class WebSecrets(JsonModel):
-    headers: Annotated[dict[str, str], AfterValidator(_headers)] = {}
+    headers: Annotated[dict[str, str], AfterValidator(_headers)] = Field(default={})
     """Sent with each request to the origins that the connector's `urls` had when these were saved."""

@@ -33,8 +33,8 @@ class Web(Source):
 
     def __init__(self, config: WebConfig, secrets: Mapping[str, WebSecrets]) -> None:
         super().__init__(config, secrets)
-        hosts = {urls.parse(url).host for url in config.urls}
-        self.window = min(config.concurrency * len(hosts) + _PARSING_PLACES, _MAX_WINDOW)
+        self._hosts = {urls.parse(url).host for url in config.urls}
+        self.window = min(config.concurrency * len(self._hosts) + _PARSING_PLACES, _MAX_WINDOW)
         self.max_pages = config.max_pages
         self.selector = config.selector
         self._scope = Scope(config)
@@ -53,6 +53,15 @@ class Web(Source):
             return urls.parse(key).identity
         except ValueError:
             return key
+
+    def spellings(self, key: str) -> list[str]:
+        return [key, *urls.parse(key).spellings()]
+
+    def could_have(self, key: str) -> bool:
+        try:
+            return urls.parse(key).host in self._hosts
+        except ValueError:
+            return False
 
     def follow(self, parent: Item, kind: str, link: str) -> Item | Unfollowed:
         return self._scope.follow(parent, kind, link)

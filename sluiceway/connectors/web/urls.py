@@ -26,6 +26,11 @@ class Address:
     def folder(self) -> str:
         return self.host + self.path[: self.path.rindex("/") + 1]
 
+    def spellings(self) -> list[str]:
+        rests = {self.url.partition("://")[2], self.identity}
+        rests |= {f"{self.identity}index.{ending}" for ending in ("html", "htm") if self.identity.endswith("/")}
+        return [f"{scheme}://{rest}" for scheme in ("http", "https") for rest in rests]
+
     def is_below(self, folder: str) -> bool:
         return f"{self.host}{self.path}/".startswith(folder)
 

@@ -1,0 +1,161 @@
+"""Answers "why is this page missing?" from what each pipeline remembers."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from enum import Enum, auto
+from uuid import UUID
+
+from sqlalchemy import select
+
+from models import IN_FLIGHT, Connector, Document, ItemOutcome, Pipeline, Run, SourceState
+from sluiceway.accounts.context import Context
+from sluiceway.accounts.permissions import Permission
+from sluiceway.connectors.source import PAGE, REDIRECT, Source, Unfollowed
+from sluiceway.connectors.web.crawler import BARRED
+from sluiceway.execution.memory import item_of
+from sluiceway.execution.plan import RunFailure, key_hash, open_source
+from sluiceway.infra.inputs import refuse, storage_faults
+from sluiceway.pipelines.definitions import merged_config
+
+_LINKING_PAGES = 20
+
+
+class Verdict(Enum):
+    SAVED = auto()
+    FILTERED = auto()
+    FAILED = auto()
+    BARRED_BY_ROBOTS = auto()
+    SKIPPED = auto()
+    EXCLUDED = auto()
+    OUT_OF_SCOPE = auto()
+    PAST_MAX_PAGES = auto()
+    NOT_REACHED = auto()
+    REMOVED = auto()
+    NEVER_LINKED = auto()
+
+
+@dataclass(frozen=True)
+class Explanation:
+    pipeline: Pipeline
+    verdict: Verdict
+    reason: str
+    node_id: str | None = None
+    run_id: UUID | None = None
+    at: datetime | None = None
+    document_id: UUID | None = None
+
+
+async def explain(ctx: Context, workspace_id: UUID, key: str) -> list[Explanation]:
+    """One explanation for each pipeline that could have had the key."""
+    ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
+    refuse(storage_faults("key", key))
+    query = select(Pipeline, Connector).join(Connector).where(Pipeline.workspace_id == workspace_id)
+    explanations = []
+    for pipeline, connector in await ctx.session.execute(query.order_by(Pipeline.created_at)):
+        try:
+            source = open_source(ctx.services, connector.type, merged_config(connector, pipeline), None)
+        except RunFailure:
+            continue
+        if explanation := await _explain(ctx, pipeline, source, key.strip()):
+            explanations.append(explanation)
+    return explanations
+
+
+async def _explain(ctx: Context, pipeline: Pipeline, source: Source, key: str) -> Explanation | None:
+    hashed = key_hash(source, key)
+    if state := await ctx.session.get(SourceState, (pipeline.id, hashed)):
+        document = await ctx.session.scalar(
+            select(Document).where(Document.pipeline_id == pipeline.id, Document.key_hash == hashed)
+        )
+        verdict, reason = _last_outcome(pipeline, state, document)
+        node_id = None if state.failure else state.node_id
+        return Explanation(
+            pipeline, verdict, reason, node_id, state.last_run_id, state.seen_at, document.id if document else None
+        )
+
+    if not source.could_have(key):
+        return None
+    is_seed = any(key_hash(source, seed.key) == hashed for seed in source.seeds())
+    links = await _links_to(ctx, pipeline, source, key)
+    followed = [
+        (state, source.follow(item_of(state.key, state.depth, state.context), state.kind or "", link))
+        for state, link in links
+    ]
+    refusals = [(state, answer) for state, answer in followed if isinstance(answer, Unfollowed)]
+    if is_seed or len(refusals) < len(followed):
+        return await _not_reached(ctx, pipeline)
+    if refusals:
+        state, refusal = refusals[0]
+        return Explanation(
+            pipeline,
+            _verdict_on(refusal),
+            f"{state.key} leads to it, but {refusal.reason}",
+            None,
+            state.last_run_id,
+            state.seen_at,
+        )
+    return _unlinked(pipeline, source, key)
+
+
+def _unlinked(pipeline: Pipeline, source: Source, key: str) -> Explanation:
+    """What would happen if a seed linked to it."""
+    answers = [source.follow(replace(seed, depth=-1), PAGE, key) for seed in source.seeds()]
+    refusals = [answer for answer in answers if isinstance(answer, Unfollowed)]
+    if len(refusals) < len(answers):
+        return Explanation(pipeline, Verdict.NEVER_LINKED, "nothing that was read links to it")
+    refusal = max(refusals, key=lambda refusal: refusal.excluded)
+    return Explanation(pipeline, _verdict_on(refusal), f"nothing that was read links to it, and {refusal.reason}")
+
+
+def _verdict_on(refusal: Unfollowed) -> Verdict:
+    return Verdict.EXCLUDED if refusal.excluded else Verdict.OUT_OF_SCOPE
+
+
+def _last_outcome(pipeline: Pipeline, state: SourceState, document: Document | None) -> tuple[Verdict, str]:
+    present = document is not None and document.removed_at is None
+    still = "; its earlier document is still there" if present else ""
+    reason = state.reason or ""
+    if state.failure:
+        return Verdict.FAILED, state.failure + still
+    match state.outcome:
+        case ItemOutcome.SAVED if present:
+            return Verdict.SAVED, "it is in the knowledge base"
+        case ItemOutcome.SAVED if not pipeline.save_to_kb:
+            return Verdict.SAVED, "it is in the run's result file"
+        case ItemOutcome.SAVED:
+            return Verdict.REMOVED, "its document was deleted; the next run saves it again"
+        case ItemOutcome.FILTERED:
+            return Verdict.FILTERED, reason + still
+        case ItemOutcome.REMOVED:
+            return Verdict.REMOVED if document and not present else Verdict.FAILED, reason + still
+    return Verdict.BARRED_BY_ROBOTS if reason == BARRED else Verdict.SKIPPED, reason + still
+
+
+async def _links_to(ctx: Context, pipeline: Pipeline, source: Source, key: str) -> list[tuple[SourceState, str]]:
+    """Some of the places that link to the key, each with its link."""
+    spellings = source.spellings(key)
+    linking = SourceState.links.op("&&")(spellings)
+    query = select(SourceState).where(SourceState.pipeline_id == pipeline.id, linking).order_by(SourceState.depth)
+    return [
+        (state, link)
+        for state in await ctx.session.scalars(query.limit(_LINKING_PAGES))
+        for link in (state.links or [])[: 1 if state.kind == REDIRECT else None]
+        if link in spellings
+    ]
+
+
+async def _not_reached(ctx: Context, pipeline: Pipeline) -> Explanation:
+    newest = select(Run).where(Run.pipeline_id == pipeline.id).order_by(Run.created_at.desc(), Run.id.desc()).limit(1)
+    run = await ctx.session.scalar(newest)
+    if run is None:
+        return Explanation(pipeline, Verdict.NOT_REACHED, "the pipeline has not run")
+    if any(warning["code"] == "TRUNCATED" for warning in run.warnings):
+        return Explanation(
+            pipeline, Verdict.PAST_MAX_PAGES, "the last run stopped at maxPages", None, run.id, run.finished_at
+        )
+    reason = (
+        "the run in flight has not come to it yet"
+        if run.status in IN_FLIGHT
+        else "the last run ended without coming to it"
+    )
+    return Explanation(pipeline, Verdict.NOT_REACHED, reason, None, run.id, run.finished_at)
