@@ -5,7 +5,9 @@ from typing import Annotated, Any, NewType, TypeVar, overload
 from uuid import UUID
 
 import strawberry
+from graphql import Undefined, value_from_ast_untyped
 from strawberry import ID
+from strawberry.scalars import JSON
 from strawberry.types.arguments import StrawberryArgumentAnnotation
 
 from sluiceway.errors import NotFound
@@ -21,7 +23,23 @@ def _parse_moment(value: str) -> datetime:
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def _parse_json(value: Any) -> Any:
+    """A variable that was not given is left out of an object, and is null in a list."""
+    if isinstance(value, dict):
+        return {key: _parse_json(member) for key, member in value.items() if member is not Undefined}
+    return (
+        [_parse_json(member) for member in value] if isinstance(value, list) else None if value is Undefined else value
+    )
+
+
 SCALARS: dict[object, Any] = {
+    JSON: strawberry.scalar(
+        name="JSON",
+        serialize=lambda value: value,
+        parse_value=lambda value: value,
+        parse_literal=lambda node, variables=None: _parse_json(value_from_ast_untyped(node, variables)),
+        description="Any JSON value. Keys inside it are camelCase.",
+    ),
     BigInt: strawberry.scalar(
         name="BigInt",
         serialize=int,

@@ -108,7 +108,7 @@ def _page_query(rows: Rows[Row], parent_id: UUID | ColumnElement[Any], window: W
     return query.offset(window.offset or None).limit(window.limit + 1)
 
 
-def _table_of(values: Sequence[object], like: Column) -> TableValuedAlias[Any]:
+def _table_of(values: Sequence[object], like: Column) -> TableValuedAlias:
     return func.unnest(cast(values, ARRAY(like.type))).table_valued("value").render_derived()
 
 

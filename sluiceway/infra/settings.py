@@ -1,6 +1,5 @@
 """Settings come from the environment, then from `.env` in the working folder."""
 
-import os
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
@@ -9,15 +8,9 @@ from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sluiceway.errors import SetupError
+from sluiceway.infra.data_folder import default_data_dir
 
 Network = IPv4Network | IPv6Network
-
-
-def default_data_dir() -> Path:
-    # Postgres refuses to run as root, and its own account cannot enter root's home.
-    if os.geteuid() == 0:
-        return Path("/var/lib/sluiceway")
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "sluiceway"
 
 
 class Settings(BaseSettings):
