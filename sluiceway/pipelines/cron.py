@@ -118,6 +118,8 @@ def _zone_names() -> frozenset[str]:
     return frozenset(files("tzdata").joinpath("zones").read_text().split())
 
 
+# ZoneInfo itself keeps only eight zones.
+@cache
 def _zone(name: str) -> ZoneInfo:
     if name in _zone_names():
         return ZoneInfo(name)

@@ -16,7 +16,8 @@ from sluiceway.runs.creation import create_runs
 from sluiceway.triggers.skipped_slots import Skip, record_skips
 from sluiceway.triggers.skipped_slots import trim_skipped_slots as trim_skipped_slots
 
-BATCH_SIZE = 250
+# Large, because on a worker that is busy with runs each round trip waits its turn in the event loop.
+BATCH_SIZE = 2500
 # How long a pipeline is left alone after its schedule could not be read or its run could not be created.
 RETRY_AFTER = timedelta(minutes=1)
 
