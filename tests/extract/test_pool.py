@@ -1,0 +1,38 @@
+import os
+import signal
+from contextlib import aclosing
+
+import pytest
+
+from sluiceway.errors import ItemFailure, PassingFailure
+from sluiceway.extract.pool import MEMORY_LIMIT_BYTES, ParserPool
+from tests.support.waiting import eventually
+
+
+@pytest.mark.parametrize(
+    ("task", "timeout", "cause"),
+    [
+        ((os.abort,), 60, "crashed"),
+        ((signal.pause,), 1, "more than 1 s"),
+        ((bytearray, MEMORY_LIMIT_BYTES), 60, "memory"),
+    ],
+)
+async def test_a_parser_that_crashes_hangs_or_swells_costs_one_task(task, timeout, cause):
+    async with aclosing(ParserPool(1, timeout)) as pool:
+        with pytest.raises(ItemFailure, match=cause):
+            await pool.run(*task)
+        assert await pool.run(len, "four") == 4
+
+
+async def test_the_pool_goes_on_after_an_idle_process_is_killed():
+    async with aclosing(ParserPool(1)) as pool:
+        killed = await pool.run(os.getpid)
+        os.kill(killed, signal.SIGKILL)
+
+        async def another_answers():
+            try:
+                return await pool.run(os.getpid) != killed
+            except PassingFailure:
+                return False
+
+        await eventually(another_answers)
