@@ -18,12 +18,15 @@ def listen(host: str, port: int) -> socket.socket:
     except (OSError, UnicodeError):
         raise SetupError(f"{host!r} is no address to listen on. Check --host and SLUICEWAY_HOST.") from None
     try:
-        return socket.create_server(address, family=family, backlog=BACKLOG)
+        listener = socket.create_server(address, family=family, backlog=BACKLOG)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise SetupError(f"Port {port} on {host} is taken. Choose another with --port or SLUICEWAY_PORT.") from None
         reason = os.strerror(error.errno or 0)
         raise SetupError(f"Cannot listen on {host}, port {port}: {reason}. Check --host and --port.") from None
+    # Connections inherit it. Without it, an answer's second packet waits 40 ms for the client's delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def url_of(listener: socket.socket) -> str:
