@@ -14,7 +14,7 @@ from cli.terminal import print_json, printable, say
 commands = typer.Typer()
 
 _SEARCH = """query ($id: ID!, $query: String!, $limit: Int!) { workspace(id: $id) {
-    search(query: $query, limit: $limit) { score heading passage document { id key title } }
+    search(query: $query, limit: $limit) { score heading passage snippet document { id key title } }
 } }"""
 _EXPLAIN = """query ($id: ID!, $key: String!) { workspace(id: $id) {
     explain(key: $key) { pipeline { id name } verdict reason }
@@ -40,7 +40,7 @@ def search(
         title, heading = hit["document"]["title"], hit["heading"]
         say(f"{title} > {heading}" if heading and heading not in title else title, bold=True)
         say(hit["document"]["key"])
-        _say_indented(hit["passage"], max_lines=4)
+        _say_indented(hit["snippet"], max_lines=4)
         say()
 
 
