@@ -12,6 +12,7 @@ from starlette.routing import Route, WebSocketRoute
 
 from server import health, results
 from server.graphql_view import GraphQLView
+from server.mcp.endpoint import McpEndpoint
 from server.resources import Resources
 from sluiceway.accounts.watcher import open_watchers
 from sluiceway.infra.services import open_services
@@ -33,6 +34,7 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
         Route("/graphql", graphql, methods=["GET", "POST"]),
         WebSocketRoute("/graphql", graphql),
         Route("/runs/{id}/result.jsonl", results.download),
+        Route("/mcp", McpEndpoint()),
         Route("/healthz", health.alive),
         Route("/readyz", health.ready),
         Route("/", _home),

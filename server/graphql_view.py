@@ -18,7 +18,7 @@ from strawberry.types.unset import UnsetType
 
 from graph.context import Caller
 from server.refusals import refusal_response
-from server.resources import resources_of
+from server.resources import caller_of
 from server.streaming import Stream
 from sluiceway.errors import Invalid
 
@@ -49,10 +49,7 @@ class GraphQLView(GraphQL[Caller, None]):
         await response(scope, receive, send)
 
     async def get_context(self, request: Request | WebSocket, response: Response | WebSocket) -> Caller:
-        resources = resources_of(request)
-        base = request.base_url.replace(scheme="https" if request.url.is_secure else "http")
-        authorization = request.headers.get("authorization")
-        return Caller(resources["services"], resources["watchers"], str(base).rstrip("/"), authorization)
+        return caller_of(request)
 
     async def on_ws_connect(self, context: Caller) -> UnsetType:
         # A browser cannot set a WebSocket's headers.

@@ -2,6 +2,7 @@ from typing import TypedDict
 
 from starlette.requests import HTTPConnection
 
+from graph.context import Caller
 from sluiceway.accounts.watcher import Watchers
 from sluiceway.infra.services import Services
 
@@ -16,3 +17,10 @@ class Resources(TypedDict):
 def resources_of(connection: HTTPConnection) -> Resources:
     resources: Resources = connection.scope["state"]
     return resources
+
+
+def caller_of(connection: HTTPConnection) -> Caller:
+    resources = resources_of(connection)
+    base = connection.base_url.replace(scheme="https" if connection.url.is_secure else "http")
+    authorization = connection.headers.get("authorization")
+    return Caller(resources["services"], resources["watchers"], str(base).rstrip("/"), authorization)
