@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 # Raised when the same bytes would give other text, so that unchanged sources are processed again.
-EXTRACTOR_VERSION: int = 1
+EXTRACTOR_VERSION: int = 2
 
 
 class Unreadable(Exception):
@@ -21,7 +21,7 @@ class Content:
 
     title: str
     markdown: str
-    # Only what is known, of: language, description, publishedAt, modifiedAt (ISO 8601).
+    # Only what is known, of: language, description, publishedAt, modifiedAt (ISO 8601), scannedPages.
     metadata: dict[str, str]
     # Where the whole page leads, navigation included: absolute, in order, without fragments or repeats.
     links: tuple[str, ...] = ()

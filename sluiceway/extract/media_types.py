@@ -7,10 +7,25 @@ XML = frozenset(
     | {"application/x-rss+xml", "application/x-atom+xml"}
 )
 GZIP = frozenset({"application/gzip", "application/x-gzip"})
-# What a server says when it doesn't know.
-UNKNOWN = frozenset({"", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*"})
+PDF = frozenset({"application/pdf", "application/x-pdf"})
+DOCX = frozenset({"application/vnd.openxmlformats-officedocument.wordprocessingml.document"})
+PPTX = frozenset({"application/vnd.openxmlformats-officedocument.presentationml.presentation"})
+XLSX = frozenset({"application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"})
+ODT = frozenset({"application/vnd.oasis.opendocument.text"})
+EPUB = frozenset({"application/epub+zip"})
+CSV = frozenset(
+    {"text/csv", "application/csv", "text/x-csv", "text/comma-separated-values", "text/tab-separated-values"}
+)
+JSON = frozenset({"application/json", "text/json", "application/x-ndjson", "application/jsonl"})
+# What a server says when it doesn't know, or wants a browser to save the file.
+UNKNOWN = frozenset(
+    {"", "application/octet-stream", "binary/octet-stream", "application/unknown", "*/*"}
+    | {"application/download", "application/x-download", "application/force-download"}
+)
+# Windows gives CSV files the type of the old Excel format, and servers give DOCX and XLSX their forerunners'.
+_OFTEN_MISTAKEN = frozenset({"application/vnd.ms-excel", "application/msword", "application/vnd.ms-powerpoint"})
 
-_READABLE = HTML | TEXT | XML | GZIP | UNKNOWN
+_READABLE = HTML | TEXT | XML | GZIP | PDF | DOCX | PPTX | XLSX | ODT | EPUB | CSV | JSON | UNKNOWN | _OFTEN_MISTAKEN
 
 
 def essence(media_type: str | None) -> str:

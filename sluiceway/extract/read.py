@@ -4,12 +4,14 @@ from collections.abc import Callable
 
 from sluiceway.extract import feed, sitemap, text
 from sluiceway.extract.content import Content, Index, Unsupported
+from sluiceway.extract.files import kinds
 from sluiceway.extract.html import page
 from sluiceway.extract.media_types import essence
 from sluiceway.extract.source import Source, known_charset
 
 # The first reader that recognises a source reads it, so those with the surest signs come first.
 _READERS: tuple[tuple[Callable[[Source], bool], Callable[[Source], Content | Index]], ...] = (
+    (kinds.recognises, kinds.read),
     (feed.recognises, feed.read),
     (sitemap.recognises, sitemap.read),
     (page.recognises, page.read),
@@ -25,7 +27,7 @@ def read(
     charset: str | None = None,
     selector: str | None = None,
 ) -> Content | Index:
-    """Read an HTML page, a sitemap, a feed, Markdown or plain text.
+    """Read an HTML page, a sitemap, a feed, Markdown, plain text, or a file of one of `kinds.KINDS`.
 
     `name` is the URL or file name, `media_type` and `charset` are what the sender declared, and `selector` picks the
     content of an HTML page. Raises Unsupported for any other kind of file, and Unreadable for a damaged one.
@@ -37,4 +39,8 @@ def read(
         if recognises(source):
             return reader(source)
     declared = f" (sent as {source.media_type!r})" if source.media_type else ""
-    raise Unsupported(f"this is not an HTML page, a sitemap, a feed, Markdown or plain text{declared}")
+    names = ", ".join(kind.name for kind in kinds.KINDS)
+    raise Unsupported(
+        f"this kind of file{declared} can't be read; those that can are {names}, HTML, Markdown, plain text, "
+        "sitemaps and feeds"
+    )

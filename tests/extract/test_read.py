@@ -87,16 +87,16 @@ def test_html_is_known_without_its_type(html, media_type):
 @pytest.mark.parametrize(
     ("body", "name", "media_type"),
     [
-        (b"%PDF-1.7\n", "report", "text/html"),
+        (b"PK\x03\x04\0\0\0\0", "source.zip", None),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "picture", None),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "picture", "text/html"),
-        (b'{"a": 1}', "data", "application/json"),
+        (b"a: 1", "data", "application/yaml"),
         (b"body { margin: 0 }", "style.css", None),
         (b'<?xml version="1.0"?><catalog><book/></catalog>', "books.xml", "application/xml"),
     ],
 )
 def test_other_kinds_of_file_are_unsupported(body, name, media_type):
-    with pytest.raises(Unsupported, match="not an HTML page, a sitemap, a feed, Markdown or plain text"):
+    with pytest.raises(Unsupported, match=r"those that can are PDF, DOCX, .*, HTML, Markdown"):
         read(body, name=f"https://example.com/{name}", media_type=media_type)
 
 

@@ -1,0 +1,48 @@
+"""How reading a file ends: with text that is safe to store and has a title, or with a refusal."""
+
+import re
+from collections.abc import Callable, Mapping
+
+from sluiceway.extract.content import Content, Unreadable
+from sluiceway.extract.source import Source
+
+_UNSTORABLE = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_CODE = r"^[-\d.> ]*(?P<fence>`{3,})[^`\n]*\n(?s:.*?)(?P=fence)|(?<![\\`])`[^`\n]+`"
+# What programs fill in when the author gave none.
+_PLACEHOLDER = re.compile(
+    r"\(?(untitled|unknown|unspecified|anonymous|title|(word )?document|slide|(powerpoint )?presentation)[ -]?\d*\)?"
+    r"|(table of )?contents|microsoft (word|powerpoint|excel) - .*"
+    r"|.*\.(docx?|pptx?|xlsx?|odt|rtf|pdf|dvi|tex|indd|qxd)",
+    re.IGNORECASE,
+)
+# Further down, a heading names a part and not the whole.
+_OPENING_HEADING = re.compile(r"(?:[^\n]{0,200}\n+){0,2}?#{1,6} +(\S.*)")
+_MARKUP = re.compile(r"\\([^\w\s]|_)|\[([^\[\]]*)\]\([^()]*\)|[*`]|</?su[pb]>")
+_MAX_TITLE_LENGTH = 300
+
+
+def finish(source: Source, markdown: str, properties: Mapping[str, str], *, titled_by_heading: bool = True) -> Content:
+    """`properties` is what the file says about itself. Its name is the title of last resort."""
+    markdown = _UNSTORABLE.sub("", markdown).strip()
+    stated = {name: " ".join(_UNSTORABLE.sub("", value).split()) for name, value in properties.items()}
+    stated = {name: value for name, value in stated.items() if value and not _PLACEHOLDER.fullmatch(value)}
+    title = stated.get("title", "")
+    if not title and titled_by_heading and (heading := _OPENING_HEADING.match(markdown)):
+        words = _MARKUP.sub(lambda match: match[1] or match[2] or "", heading[1]).strip()
+        title = "" if _PLACEHOLDER.fullmatch(words) else words
+    return Content(
+        title=title[:_MAX_TITLE_LENGTH] or source.file_name.name,
+        markdown=markdown,
+        metadata={name: stated[name] for name in ("language", "description", "scannedPages") if name in stated},
+        skip_reason=None if markdown else "the file has no text",
+    )
+
+
+def encrypted(kind: str) -> Unreadable:
+    return Unreadable(f"the {kind} file is encrypted; use a copy that has no password or DRM")
+
+
+def replace_outside_code(pattern: str, replacement: Callable[[re.Match[str]], str], markdown: str) -> str:
+    return re.sub(
+        f"(?P<code>{_CODE})|{pattern}", lambda match: match["code"] or replacement(match), markdown, flags=re.MULTILINE
+    )

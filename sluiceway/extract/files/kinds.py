@@ -1,0 +1,92 @@
+"""Which kind of file this is. Its bytes decide where they can, then its extension, then its media type."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from sluiceway.extract import media_types
+from sluiceway.extract.content import Content, Unreadable
+from sluiceway.extract.files import delimited, json_data, office, package, pdf, workbook
+from sluiceway.extract.files.finishing import encrypted
+from sluiceway.extract.source import Source
+
+# Office keeps both its old formats and its encrypted files in this container.
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1"
+_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
+
+
+@dataclass(frozen=True)
+class Kind:
+    name: str
+    article: str
+    suffixes: tuple[str, ...]
+    media_types: frozenset[str]
+    read: Callable[[Source], Content]
+    is_text: bool = False
+
+
+KINDS = (
+    Kind("PDF", "a", (".pdf",), media_types.PDF, pdf.read),
+    Kind("DOCX", "a", (".docx",), media_types.DOCX, partial(office.read, "docx")),
+    Kind("PPTX", "a", (".pptx",), media_types.PPTX, partial(office.read, "pptx")),
+    Kind("XLSX", "an", (".xlsx",), media_types.XLSX, workbook.read),
+    Kind("ODT", "an", (".odt",), media_types.ODT, partial(office.read, "odt")),
+    Kind("EPUB", "an", (".epub",), media_types.EPUB, partial(office.read, "epub")),
+    Kind("CSV", "a", (".csv", ".tsv"), media_types.CSV, delimited.read, is_text=True),
+    Kind("JSON", "a", (".json", ".jsonl", ".ndjson"), media_types.JSON, json_data.read, is_text=True),
+)
+
+
+def recognises(source: Source) -> bool:
+    return bool(_labelled(source) or _signed(source))
+
+
+def read(source: Source) -> Content:
+    signed = _signed(source)
+    kind = signed or _labelled(source)
+    assert kind
+    if source.body.startswith(package.SIGNATURE):
+        package.check(source.body, kind.name)
+    if signed:
+        return kind.read(source)
+    if kind.is_text and not source.is_binary and not _is_html(source):
+        return kind.read(source)
+    if source.body.startswith(_COMPOUND_FILE) and _ENCRYPTED_STREAM in source.body:
+        raise encrypted(kind.name)
+    raise Unreadable(f"this is not {kind.article} {kind.name} file: {_what_instead(source)}")
+
+
+def _signed(source: Source) -> Kind | None:
+    """The kind that the bytes themselves declare."""
+    if source.body.startswith(package.SIGNATURE):
+        name = package.kind_name(source.body)
+    else:
+        # A faulty server may put something before a PDF, but a text about PDF may hold the signature too.
+        is_labelled = _labelled(source) is KINDS[0]
+        is_pdf = source.head.startswith("%PDF-") or (is_labelled and pdf.SIGNATURE in source.body[:1024])
+        name = "PDF" if is_pdf else None
+    return next((kind for kind in KINDS if kind.name == name), None)
+
+
+def _labelled(source: Source) -> Kind | None:
+    suffix = source.file_name.suffix.lower()
+    by_suffix = next((kind for kind in KINDS if suffix in kind.suffixes), None)
+    if by_suffix and by_suffix.is_text and source.media_type in media_types.HTML and source.first_tag:
+        return None  # a page about a file, such as /docs/package.json
+    return by_suffix or next((kind for kind in KINDS if source.media_type in kind.media_types), None)
+
+
+def _is_html(source: Source) -> bool:
+    return source.first_tag in ("html", "head", "body", "table") or source.head[:14].lower() == "<!doctype html"
+
+
+def _what_instead(source: Source) -> str:
+    if not source.body:
+        return "it is empty"
+    if _is_html(source):
+        return "it holds an HTML page"
+    if source.body.startswith(_COMPOUND_FILE):
+        return "it is in an older Office format; open it and save it again"
+    if source.body.startswith(package.SIGNATURE):
+        return "it is a ZIP archive of something else"
+    return "it holds other binary data" if source.is_binary else "it holds text"

@@ -1,0 +1,80 @@
+"""A PDF's text layer. Headings, lists and tables are inferred from the layout, since few PDFs state them."""
+
+import os
+from typing import TYPE_CHECKING
+
+from sluiceway.extract.content import Content, Unreadable
+from sluiceway.extract.files.finishing import encrypted, finish, replace_outside_code
+from sluiceway.extract.source import Source
+
+if TYPE_CHECKING:
+    from pypdfium2 import PdfDocument, PdfPage
+
+SIGNATURE = b"%PDF-"
+
+# This bounds memory. Heading levels and running headers are worked out within each batch.
+_PAGES_AT_ONCE = 500
+# A scanner may stamp this many characters on a page.
+_STAMP_LENGTH = 50
+# Drawn lines come out as rules, and a line of prose in a font of its own as a heading.
+_ORNAMENT = r"^-{3,}(?:\n+|\Z)|</?u>"
+_FALSE_HEADING_MARK = r"^#{3,6} (?=[^\d\n].{79})"
+
+
+def read(source: Source) -> Content:
+    import pypdfium2
+
+    body = source.body[max(source.body.find(SIGNATURE), 0) :]
+    try:
+        with pypdfium2.PdfDocument(body) as document:
+            pages = _pages(body, len(document))
+            scanned = [n + 1 for n, page in enumerate(pages) if len(page) < _STAMP_LENGTH and _is_picture(document[n])]
+            properties = {"title": _stated(document, "Title"), "description": _stated(document, "Subject")}
+    except pypdfium2.PdfiumError as error:
+        # The code may be left over from an earlier file, so it isn't believed alone.
+        is_locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
+        if is_locked and b"/Encrypt" in body:
+            raise encrypted("PDF") from None
+        raise Unreadable("the PDF file is damaged or cut short") from None
+    if not any(page for number, page in enumerate(pages, 1) if number not in scanned):
+        raise Unreadable("the PDF file has no text layer, as when it is scanned; run it through OCR first")
+    markdown = "\n\n".join(filter(None, pages))
+    return finish(source, markdown, properties | {"scannedPages": ", ".join(map(str, scanned))})
+
+
+def _pages(body: bytes, count: int) -> list[str]:
+    # Its allocator would reserve 1 GB, and a thread for each core 64 MB more, out of a parser's limited address space.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "32MiB")
+    os.environ.setdefault("TOKIO_WORKER_THREADS", "1")
+    from liteparse import LiteParse, ParseError
+
+    # Left to itself it would run OCR, and stop after 1,000 pages.
+    parser = LiteParse(
+        ocr_enabled=False, max_pages=count, output_format="markdown", image_mode="off", extract_links=False, quiet=True
+    )
+    try:
+        batches = parser.parse_batches(body, _PAGES_AT_ONCE)
+        return [_tidy(page.markdown) for batch in batches for page in batch.result.pages]
+    except ParseError as error:
+        raise Unreadable(f"the PDF file is damaged: {error}") from None
+
+
+def _tidy(markdown: str) -> str:
+    text = replace_outside_code(f"{_ORNAMENT}|{_FALSE_HEADING_MARK}", lambda _match: "", markdown).strip()
+    return text if text.removeprefix("```text").strip("`\n ") else ""  # an empty page comes as an empty code block
+
+
+def _is_picture(page: "PdfPage") -> bool:
+    """Whether images cover most of the page."""
+    from pypdfium2.raw import FPDF_PAGEOBJ_IMAGE
+
+    boxes = (image.get_bounds() for image in page.get_objects([FPDF_PAGEOBJ_IMAGE]))
+    covered = sum((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(covered > page.get_width() * page.get_height() / 2)
+
+
+def _stated(document: "PdfDocument", key: str) -> str:
+    try:
+        return str(document.get_metadata_value(key))
+    except UnicodeDecodeError:
+        return ""

@@ -1,0 +1,43 @@
+"""XLSX: each visible sheet as a heading and a table."""
+
+from datetime import datetime, time
+from io import BytesIO
+
+from sluiceway.extract.content import Content, Unreadable
+from sluiceway.extract.files import grid, package
+from sluiceway.extract.files.finishing import finish
+from sluiceway.extract.source import Source
+
+
+def read(source: Source) -> Content:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+    sections = []
+    try:
+        with CalamineWorkbook.from_filelike(BytesIO(source.body)) as workbook:
+            for sheet in workbook.sheets_metadata:
+                if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
+                    rows = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python()
+                    if table := grid.sheet(map(_shown, row) for row in rows):
+                        sections.append(f"## {grid.escape(sheet.name)}\n\n{table}")
+    except (CalamineError, OSError) as error:
+        if "Cell limit exceeded" in str(error):
+            raise Unreadable("a sheet spans over 100 million cells; clear any that lie far from the rest") from None
+        raise Unreadable(f"the XLSX file is damaged: {error}") from None
+    return finish(source, "\n\n".join(sections), package.properties(source.body), titled_by_heading=False)
+
+
+def _shown(value: object) -> str:
+    match value:
+        case str():
+            return value
+        case bool():
+            return str(value).upper()
+        case float() if value.is_integer() and abs(value) < 2**53:
+            return str(int(value))
+        case float():
+            return f"{value:.15g}"  # as many digits as Excel keeps, so 0.1 + 0.2 is 0.3
+        case datetime() if value.time() == time.min:
+            return str(value.date())
+        case _:
+            return str(value)

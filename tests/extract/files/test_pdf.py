@@ -1,0 +1,59 @@
+import pytest
+
+from sluiceway.extract.content import Unreadable
+from sluiceway.extract.read import read
+from tests.extract.files.samples import HEADING, PROSE, SCANNED_PAGE, TEXT_PAGE, pdf, pdf_text
+from tests.support.reports import crawl, items
+from tests.support.site import html
+
+
+async def test_a_crawl_saves_a_linked_pdf_and_fails_a_fake_one(api, site):
+    site.serve("/weirs.pdf", pdf(title="Weir survey\0"), content_type="application/pdf")
+    site.serve("/report.pdf", html("Server error"))
+    run = await crawl(api, site.page("/", links=["/weirs.pdf", "/report.pdf"]))
+
+    fake = (await items(api, site, run))["/report.pdf"]
+    assert (run.status, fake.outcome) == ("SUCCEEDED", "FAILED")
+    assert "not a PDF" in fake.reason
+    _home, document = await api.documents()
+    assert (document.key, document.title) == (site.url("/weirs.pdf"), "Weir survey")
+    assert "| Teston | Medway | 2.5 |" in document.markdown
+
+
+@pytest.mark.parametrize("title", ["", "untitled", "Microsoft Word - draft3.doc", "\ud800"])
+def test_a_title_that_says_nothing_gives_way_to_the_opening_heading(title):
+    assert read(pdf(title=title), name="weirs.pdf").title == HEADING
+
+
+def test_with_no_title_or_heading_the_name_is_the_title():
+    assert read(pdf([pdf_text(PROSE)]), name="https://example.com/weir%20notes.pdf").title == "weir notes.pdf"
+
+
+@pytest.mark.parametrize("page", [SCANNED_PAGE, SCANNED_PAGE + pdf_text("Scanned on Monday"), ""])
+def test_a_pdf_with_no_text_layer_is_refused(page):
+    with pytest.raises(Unreadable, match="no text layer"):
+        read(pdf([page]), name="scan.pdf")
+
+
+def test_a_partly_scanned_pdf_is_read_and_names_the_pages_that_were_not():
+    content = read(pdf([SCANNED_PAGE, TEXT_PAGE, "", SCANNED_PAGE]), name="weirs.pdf")
+    assert content.markdown == read(pdf(), name="weirs.pdf").markdown
+    assert content.metadata == {"scannedPages": "1, 4"}
+
+
+def test_a_scan_that_went_through_ocr_is_read():
+    assert read(pdf([SCANNED_PAGE + "3 Tr\n" + pdf_text(PROSE)]), name="scan.pdf").markdown == PROSE
+
+
+def test_a_long_pdf_is_read_to_its_last_page():
+    assert read(pdf([""] * 1001 + [pdf_text(PROSE)]), name="long.pdf").markdown == PROSE
+
+
+def test_what_a_server_put_before_the_pdf_is_passed_over():
+    assert read(b"<b>Warning</b>: headers already sent\n" + pdf(), name="weirs.pdf").title == HEADING
+
+
+def test_a_damaged_pdf_is_not_taken_for_the_encrypted_one_before_it():
+    for body, cause in ((pdf(encrypted=True), "encrypted"), (pdf([]), "damaged")):
+        with pytest.raises(Unreadable, match=cause):
+            read(body, name="weirs.pdf")
