@@ -9,11 +9,11 @@ from strawberry.scalars import JSON
 import models
 from graph.context import Info
 from graph.values import ConnectorId, WorkspaceId, arg, field, given, parse_id
-from sluiceway.connectors import definitions, registry, source
+from sluiceway.connectors import definitions, kind, registry
 from sluiceway.runs import deleting
 
 Category = Annotated[
-    source.Category, strawberry.enum(name="ConnectorCategory", description="What a connector type is for.")
+    kind.Category, strawberry.enum(name="ConnectorCategory", description="What a connector type is for.")
 ]
 Availability = Annotated[
     registry.Availability,
@@ -32,7 +32,7 @@ class ConnectorType:
     secrets_schema: JSON = field("The JSON Schema of its `secrets`.")
 
 
-@strawberry.type(description="A source as a workspace has set it up. Pipelines read from it.")
+@strawberry.type(description="A source that pipelines read from, or a service that nodes call.")
 class Connector:
     id: ID = field("Its id.")
     name: str = field("What people call it.")
@@ -89,7 +89,7 @@ class Query:
 
 @strawberry.type
 class Mutation:
-    @strawberry.mutation(description="Set up a source.", graphql_type=Connector | None)
+    @strawberry.mutation(description="Set up a source or a service.", graphql_type=Connector | None)
     async def create_connector(
         self, info: Info, input: Annotated[CreateConnectorInput, arg("The connector.")]
     ) -> models.Connector:

@@ -11,7 +11,7 @@ from graph.context import Info
 from graph.values import field
 from sluiceway.flow import kinds, review, shape
 from sluiceway.nodes.registry import node_types
-from sluiceway.pipelines.flow_checks import find_folders, review_of
+from sluiceway.pipelines.flow_checks import find_connector_types, find_folders, review_of
 
 
 @strawberry.type(description="Where a node's top left corner lies on an editor's canvas.")
@@ -75,8 +75,11 @@ class UnwiredHandle:
 
 async def _errors(pipeline: models.Pipeline, info: Info) -> review.Errors:
     reviewed = review_of(pipeline)
-    lookups = [info.context.load(find_folders, pipeline.workspace_id, id) for id in reviewed.folder_ids]
-    return reviewed.errors({id for id in await asyncio.gather(*lookups) if id})
+    load, workspace_id, connector_ids = info.context.load, pipeline.workspace_id, list(reviewed.connector_ids)
+    folders = await asyncio.gather(*(load(find_folders, workspace_id, id) for id in reviewed.folder_ids))
+    types = await asyncio.gather(*(load(find_connector_types, workspace_id, id) for id in connector_ids))
+    connector_types = {id: type for id, type in zip(connector_ids, types, strict=True) if type}
+    return reviewed.errors({id for id in folders if id}, connector_types)
 
 
 @strawberry.type

@@ -28,6 +28,8 @@ class StageSummary:
     filtered: int = field("Documents that it dropped, or that left it by an unwired output.")
     failed: int = field("Documents that it failed on. For Start, items that could not be read.")
     duration_ms: BigInt = field("Its time summed over all items. They overlap, so this can exceed the run's.")
+    input_tokens: BigInt = field("Tokens in the prompts that it sent to a model, as the model's server counts them.")
+    output_tokens: BigInt = field("Tokens in that model's answers, those that failed a check included.")
 
 
 @strawberry.type(description="A run's items, counted by outcome.")

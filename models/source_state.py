@@ -30,6 +30,8 @@ class SourceState(Base):
     version: Mapped[str | None]
     body_digest: Mapped[str | None]
     content_digest: Mapped[str | None]
+    # What services answered on its last way through the flow, by a digest of each request.
+    receipts: Mapped[Json | None]
     # What the links were found in: a page, a sitemap, a feed.
     kind: Mapped[str | None]
     links: Mapped[list[str] | None]

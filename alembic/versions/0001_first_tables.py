@@ -462,6 +462,13 @@ def create_tables() -> None:
         sa.Column("version", sa.Text(), nullable=True),
         sa.Column("body_digest", sa.Text(), nullable=True),
         sa.Column("content_digest", sa.Text(), nullable=True),
+        sa.Column(
+            "receipts",
+            postgresql.JSONB(
+                none_as_null=True,
+            ),
+            nullable=True,
+        ),
         sa.Column("kind", sa.Text(), nullable=True),
         sa.Column("links", postgresql.ARRAY(sa.Text()), nullable=True),
         sa.Column("former_links", postgresql.ARRAY(sa.Text()), nullable=True),

@@ -10,7 +10,7 @@ from models import Connector, Json
 from sluiceway.accounts.context import Context, Lock
 from sluiceway.accounts.permissions import Permission
 from sluiceway.connectors import registry
-from sluiceway.connectors.source import Source
+from sluiceway.connectors.kind import Category, ConnectorKind
 from sluiceway.errors import Invalid
 from sluiceway.infra.inputs import KEEP, Faults, Keep, model_faults, name_faults, refuse
 from sluiceway.infra.secrets import Vault
@@ -20,10 +20,10 @@ async def create_connector(
     ctx: Context, workspace_id: UUID, name: str, type: str, config: object, secrets: object
 ) -> Connector:
     await ctx.workspace(workspace_id, Permission.CONNECTORS_CREATE, Lock.KEEP)
-    if type not in registry.sources():
+    if type not in registry.kinds():
         raise Invalid(
             name_faults("name", name)
-            | {"type": f"is not a connector type; the types are {', '.join(registry.sources())}"}
+            | {"type": f"is not a connector type; the types are {', '.join(registry.kinds())}"}
         )
     connector = Connector(workspace_id=workspace_id, type=type, sealed_secrets=None)
     _apply(ctx.services.vault, connector, name, config, secrets)
@@ -41,14 +41,14 @@ async def update_connector(
 
 
 def _apply(vault: Vault, connector: Connector, name: str | None, config: object, secrets: object) -> None:
-    source = registry.sources().get(connector.type, Source)
+    kind = registry.kinds().get(connector.type, ConnectorKind)
     config = {} if config is None else config
-    # Its pipelines may supply the keys that it lacks.
-    config_faults = model_faults("config", source.Config, config, partial=True)
-    origins = [] if config_faults else source.origins(cast(Json, config))
+    # A source's pipelines may supply the keys that it lacks.
+    config_faults = model_faults("config", kind.Config, config, partial=kind.category is Category.DATA_SOURCE)
+    origins = [] if config_faults else kind.origins(cast(Json, config))
     faults: Faults = name_faults("name", name) | config_faults
     if secrets is not KEEP and secrets is not None:
-        faults |= model_faults("secrets", source.Secrets, secrets)
+        faults |= model_faults("secrets", kind.Secrets, secrets)
         if secrets and not origins and not config_faults:
             faults["secrets"] = "are bound to the addresses in the connector's own config, and it has none"
     refuse(faults)
@@ -58,11 +58,11 @@ def _apply(vault: Vault, connector: Connector, name: str | None, config: object,
         connector.sealed_secrets = vault.seal({"origins": origins, "secrets": secrets}) if secrets else None
 
 
-def secrets_by_origin(vault: Vault, source: type[Source], sealed: bytes | None) -> dict[str, Any]:
+def secrets_by_origin(vault: Vault, kind: type[ConnectorKind], sealed: bytes | None) -> dict[str, Any]:
     if sealed is None:
         return {}
     stored = vault.unseal(sealed)
-    return dict.fromkeys(stored["origins"], source.Secrets.model_validate(stored["secrets"]))
+    return dict.fromkeys(stored["origins"], kind.Secrets.model_validate(stored["secrets"]))
 
 
 def secret_origins(vault: Vault, connector: Connector) -> list[str]:

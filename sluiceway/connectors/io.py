@@ -1,5 +1,6 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from sluiceway.connectors.receipts import Receipts
 from sluiceway.infra.http import Http
 from sluiceway.infra.pacing import Pacer
 
@@ -10,3 +11,5 @@ class Io:
 
     http: Http
     pacer: Pacer
+    # A node with effects gets those of the document in hand.
+    receipts: Receipts = field(default_factory=Receipts)

@@ -6,14 +6,16 @@ from enum import Enum, auto
 from functools import cache
 
 from models import Json
-from sluiceway.connectors.source import Category, Source
+from sluiceway.connectors.kind import Category, ConnectorKind
+from sluiceway.connectors.services.http import HttpService
+from sluiceway.connectors.services.llm import LlmService
 from sluiceway.connectors.web.crawler import Web
 from sluiceway.infra import plugins
 from sluiceway.infra.settings import Settings
 
 ENTRY_POINT_GROUP = "sluiceway.connectors"
 
-BUILT_IN: Mapping[str, type[Source]] = {"WEB": Web}
+BUILT_IN: Mapping[str, type[ConnectorKind]] = {"HTTP": HttpService, "LLM": LlmService, "WEB": Web}
 
 
 class Availability(Enum):
@@ -25,24 +27,24 @@ class Availability(Enum):
 @dataclass(frozen=True)
 class ConnectorType:
     name: str
-    source: type[Source]
+    implementation: type[ConnectorKind]
     availability: Availability
 
     @property
     def description(self) -> str:
-        return self.source.description
+        return self.implementation.description
 
     @property
     def category(self) -> Category:
-        return self.source.category
+        return self.implementation.category
 
     @property
     def config_schema(self) -> Json:
-        return self.source.Config.model_json_schema()
+        return self.implementation.Config.model_json_schema()
 
     @property
     def secrets_schema(self) -> Json:
-        return self.source.Secrets.model_json_schema()
+        return self.implementation.Secrets.model_json_schema()
 
     @property
     def pipeline_eligible(self) -> bool:
@@ -51,7 +53,7 @@ class ConnectorType:
     @property
     def ineligibility(self) -> str | None:
         """Why it cannot feed a pipeline."""
-        if self.source is Source:
+        if self.implementation is ConnectorKind:
             return f"the connector type {self.name} is no longer installed on this server"
         if self.category is not Category.DATA_SOURCE:
             return f"the connector type {self.name} is a {self.category.name}; only a DATA_SOURCE can feed a pipeline"
@@ -61,20 +63,20 @@ class ConnectorType:
 
 
 @cache
-def sources() -> Mapping[str, type[Source]]:
+def kinds() -> Mapping[str, type[ConnectorKind]]:
     return {**plugins.installed(ENTRY_POINT_GROUP), **BUILT_IN}
 
 
 def connector_type(settings: Settings, name: str) -> ConnectorType:
     """A type that was uninstalled counts as disabled, so its connectors can still be listed and deleted."""
-    if name not in sources() or name.upper() in settings.disabled_connector_types:
+    if name not in kinds() or name.upper() in settings.disabled_connector_types:
         availability = Availability.DISABLED
     elif name.upper() in settings.migrating_connector_types:
         availability = Availability.MIGRATING
     else:
         availability = Availability.AVAILABLE
-    return ConnectorType(name, sources().get(name, Source), availability)
+    return ConnectorType(name, kinds().get(name, ConnectorKind), availability)
 
 
 def connector_types(settings: Settings) -> list[ConnectorType]:
-    return [connector_type(settings, name) for name in sorted(sources())]
+    return [connector_type(settings, name) for name in sorted(kinds())]

@@ -3,17 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any, ClassVar
 
 from sluiceway.connectors.io import Io
-from sluiceway.infra.inputs import JsonModel
-
-
-class Category(Enum):
-    DATA_SOURCE = auto()
-    MCP_TOOL = auto()
-    SERVICE = auto()
+from sluiceway.connectors.kind import ConnectorKind
 
 
 @dataclass(frozen=True)
@@ -86,13 +79,9 @@ REDIRECT = "redirect"
 FEED = "feed"
 
 
-class Source(ABC):
+class Source(ConnectorKind, ABC):
     """An instance serves one slice of one run. To fail an item, raise ItemFailure, or PassingFailure for a retry."""
 
-    description: ClassVar[str] = ""
-    category: ClassVar[Category] = Category.DATA_SOURCE
-    Config: ClassVar[type[JsonModel]] = JsonModel
-    Secrets: ClassVar[type[JsonModel]] = JsonModel
     # Whether a page fetched with content is a crawl, which is charged.
     crawls: ClassVar[bool] = False
 
@@ -100,16 +89,6 @@ class Source(ABC):
     window: int = 8
     max_pages: int | None = None
     selector: str | None = None
-
-    def __init__(self, config: Any, secrets: Mapping[str, Any]) -> None:
-        """`secrets` holds the `Secrets` under each origin that they may be sent to."""
-        self.config = config
-        self.secrets = secrets
-
-    @classmethod
-    def origins(cls, config: Mapping[str, Any]) -> list[str]:
-        """Where a connector with this config, which may be partial, sends its secrets."""
-        return []
 
     @abstractmethod
     def seeds(self) -> Iterable[Item]: ...

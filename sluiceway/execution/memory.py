@@ -1,6 +1,6 @@
 """Source state: what a pipeline's runs remember about each key."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 
 from sqlalchemy import text
@@ -23,6 +23,7 @@ class Memory:
     version: str | None = None
     body_digest: str | None = None
     content_digest: str | None = None
+    receipts: Mapping[str, str] | None = None
     kind: str | None = None
     links: Sequence[str] = ()
     former_links: Sequence[str] = ()

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import cast
 from uuid import UUID
 
 import orjson
@@ -12,8 +13,9 @@ from models import Json, Run
 from sluiceway.accounts import credit
 from sluiceway.connectors.definitions import secrets_by_origin
 from sluiceway.connectors.registry import connector_type
+from sluiceway.connectors.services import lookup
 from sluiceway.connectors.source import Source
-from sluiceway.errors import Invalid
+from sluiceway.errors import Invalid, Unavailable
 from sluiceway.execution.route import Route
 from sluiceway.extract.content import EXTRACTOR_VERSION
 from sluiceway.infra.inputs import model_faults
@@ -78,10 +80,11 @@ def open_source(services: Services, type_name: str, config: Json, sealed_secrets
     kind = connector_type(services.settings, type_name)
     if kind.ineligibility:
         raise RunFailure("CONNECTOR_UNAVAILABLE", f"The source cannot be read: {kind.ineligibility}.")
-    if faults := model_faults("config", kind.source.Config, config):
+    source = cast(type[Source], kind.implementation)
+    if faults := model_faults("config", source.Config, config):
         raise RunFailure("INVALID_CONFIG", f"The config is not valid: {Invalid(faults)}")
-    secrets = secrets_by_origin(services.vault, kind.source, sealed_secrets)
-    return kind.source(kind.source.Config.model_validate(config), secrets)
+    secrets = secrets_by_origin(services.vault, source, sealed_secrets)
+    return source(source.Config.model_validate(config), secrets)
 
 
 async def make_plan(tx: Transaction, run: Run, inputs: Json) -> Plan:
@@ -90,6 +93,10 @@ async def make_plan(tx: Transaction, run: Run, inputs: Json) -> Plan:
     if problems := await flow_checks.problems(tx, run.workspace_id, inputs["flow"]):
         raise RunFailure("INVALID_FLOW", f"The flow is not valid: {' '.join(problems)}")
     route = Route(inputs["flow"])
+    try:
+        route.connect(await lookup.open_all(tx, run.workspace_id, route.connector_ids))
+    except Unavailable as refusal:
+        raise RunFailure("CONNECTOR_UNAVAILABLE", str(refusal)) from None
     price = tx.services.settings.crawl_price_micros if source.crawls else 0
     destination = inputs["destinationFolderId"]
     decisive = [route.fingerprint, inputs["config"], inputs["saveToKb"], destination, EXTRACTOR_VERSION]

@@ -1,19 +1,23 @@
 """Carries one document at a time through a valid flow."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from time import perf_counter
 from typing import Any, Literal
+from uuid import UUID
 
 import orjson
 import structlog
 
 from models import Json
 from sluiceway.connectors.io import Io
+from sluiceway.connectors.receipts import Receipts
+from sluiceway.connectors.services.service import Service
 from sluiceway.document import Document
 from sluiceway.errors import ItemFailure
 from sluiceway.flow.kinds import OUTPUT
-from sluiceway.flow.shape import END, START, Flow
+from sluiceway.flow.shape import END, START, Flow, inspect
 from sluiceway.infra.inputs import storable
 from sluiceway.infra.pacing import Postponed
 from sluiceway.nodes.node import Drop, Emit, Node
@@ -34,6 +38,8 @@ class Step:
     output: str | None = None
     # False for a node with effects, on a route that causes none.
     called: bool = True
+    input_tokens: int = 0
+    output_tokens: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,7 +48,9 @@ class Journey:
     steps: tuple[Step, ...]
     # None unless it reached End, and then `reason` says why.
     document: Document | None
-    reason: str | None = None
+    reason: str | None
+    # For the document's next journey, so that it repeats no call.
+    receipts: Mapping[str, str]
 
 
 class Route:
@@ -52,11 +60,26 @@ class Route:
         self._targets = {(edge.source, edge.source_handle): edge.target for edge in read.edges.values()}
         self._labels = {id: dict(read.outputs(node)) for id, node in read.nodes.items()}
         self._built: dict[str, Node[Any]] = {}
-        self.fingerprint = self._fingerprint()
+        self._services: Mapping[UUID, Service] = {}
+        self._has_caused_effects = False
+        reached, self._description = self._describe()
+        self.connector_ids = {
+            id for node_id in reached for _, id, _ in inspect(read.nodes[node_id], node_types()).connectors
+        }
 
-    def _fingerprint(self) -> str:
-        """Of what Start reaches. Nodes are numbered as they are met, so ids, names and positions do not count."""
-        met, numbers, described = [START], {START: 0}, []
+    def connect(self, services: Mapping[UUID, Service]) -> None:
+        """A route with effects needs a service for each of `connector_ids`."""
+        self._services = services
+
+    @property
+    def fingerprint(self) -> str:
+        configs = [service.config.model_dump(mode="json") for _, service in sorted(self._services.items())]
+        return hashlib.sha256(orjson.dumps([*self._description, *configs], option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+    def _describe(self) -> tuple[list[str], list[object]]:
+        """What Start reaches. Nodes are numbered as they are met, so ids, names and positions do not count."""
+        met, numbers = [START], {START: 0}
+        described: list[object] = []
         for id in met:
             node, wires = self._flow.nodes[id], {}
             for output in self._labels[id]:
@@ -67,25 +90,45 @@ class Route:
                     wires[output] = numbers[target]
             kind = node_types().get(node.type)
             described.append([node.type, kind and kind.node_class.version, node.params, wires])
-        return hashlib.sha256(orjson.dumps(described, option=orjson.OPT_SORT_KEYS)).hexdigest()
+        return met, described
 
-    async def send(self, document: Document, io: Io) -> Journey:
+    async def send(self, document: Document, io: Io, earlier: Mapping[str, str] | None = None) -> Journey:
+        """`earlier` holds the receipts of the document's last journey."""
         steps: list[Step] = []
+        receipts = Receipts(earlier or {})
         node_id = self._targets[START, OUTPUT]
         while node_id != END:
-            step, why_stopped = await self._visit(node_id, document, io)
+            step, why_stopped = await self._visit(node_id, document, io, receipts)
             steps.append(step)
             if step.verdict != "passed" or step.output is None:
-                return Journey(tuple(steps), None, storable(f"{self._flow.nodes[node_id].name}: {why_stopped}"))
+                reason = storable(f"{self._flow.nodes[node_id].name}: {why_stopped}")
+                return Journey(tuple(steps), None, reason, receipts.kept)
+            if self._effects and self._has_effects(node_id):
+                # Postponed from here on, the document would be paid for again.
+                io = replace(io, pacer=io.pacer.unending())
             document, node_id = step.document, self._targets[node_id, step.output]
-        return Journey((*steps, Step(END, "passed", 0, document)), document)
+        return Journey((*steps, Step(END, "passed", 0, document)), document, None, receipts.kept)
 
-    async def _visit(self, node_id: str, document: Document, io: Io) -> tuple[Step, str | None]:
-        called = self._effects or not node_types()[self._flow.nodes[node_id].type].has_effects
+    def _has_effects(self, node_id: str) -> bool:
+        return node_types()[self._flow.nodes[node_id].type].has_effects
+
+    def _io_for_effects(self, io: Io, receipts: Receipts) -> Io:
+        # A route serves one slice. Its first call is never postponed, or a slice that is spent on fetching would
+        # achieve nothing, and so would every one after it.
+        pacer = io.pacer if self._has_caused_effects else io.pacer.unending()
+        self._has_caused_effects = True
+        return replace(io, pacer=pacer, receipts=receipts)
+
+    async def _visit(self, node_id: str, document: Document, io: Io, receipts: Receipts) -> tuple[Step, str | None]:
+        called = self._effects or not self._has_effects(node_id)
+        receipts.input_tokens = receipts.output_tokens = 0
+        if called and self._has_effects(node_id):
+            io = self._io_for_effects(io, receipts)
         started = perf_counter()
 
         def step(verdict: Verdict, document: Document, output: str | None = None) -> Step:
-            return Step(node_id, verdict, perf_counter() - started, document, output, called)
+            tokens = receipts.input_tokens, receipts.output_tokens
+            return Step(node_id, verdict, perf_counter() - started, document, output, called, *tokens)
 
         try:
             result = await self._call(node_id, document, io) if called else self._pass_over(node_id, document)
@@ -107,7 +150,7 @@ class Route:
     async def _call(self, node_id: str, document: Document, io: Io) -> Emit | Drop:
         if node_id not in self._built:
             node = self._flow.nodes[node_id]
-            self._built[node_id] = node_types()[node.type].build(node.params)
+            self._built[node_id] = node_types()[node.type].build(node.params, self._services)
         result: object = await self._built[node_id].process(document, io)
         match result:
             case Drop():

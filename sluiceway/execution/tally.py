@@ -73,6 +73,8 @@ class Tally:
             stage = self.stages[step.node_id]
             setattr(stage, step.verdict, getattr(stage, step.verdict) + 1)
             stage.milliseconds += step.seconds * 1000
+            stage.input_tokens += step.input_tokens
+            stage.output_tokens += step.output_tokens
 
     def figures(self, *, save_to_kb: bool) -> dict[str, object]:
         """By the run's column."""

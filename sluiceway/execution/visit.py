@@ -142,6 +142,7 @@ class Visitor:
             return None
 
         memory = Memory(fingerprint=self._plan.fingerprint, version=fetched.version, body_digest=body_digest)
+        memory = replace(memory, receipts=known.receipts)
         match content := await self._reader.extract(visit.key, fetched):
             case Index(kind, urls) if visit.entry.item.is_root:
                 self._list(visit, memory, kind, urls)
@@ -209,7 +210,7 @@ class Visitor:
         return None
 
     async def _process(self, visit: Visit, content: Content) -> None:
-        journey = await self._plan.route.send(document_of(visit.key, content), self._io)
+        journey = await self._plan.route.send(document_of(visit.key, content), self._io, visit.entry.known.receipts)
         last = journey.steps[-1]
         if journey.document is not None:
             visit.document = journey.document
@@ -221,6 +222,7 @@ class Visitor:
         else:
             visit.conclude(ItemOutcome.FILTERED, journey.reason, last.node_id)
         visit.steps = journey.steps
+        visit.memory = replace(visit.memory, receipts=journey.receipts or None)
 
     async def _split(self, document: Document) -> Sequence[Passage]:
         if len(document.markdown) <= INLINE_LIMIT:

@@ -11,6 +11,7 @@ OUTPUT = "output"
 # Where a fault of a node as a whole is reported, in place of a parameter's name.
 ROOT = "root"
 NO_SUCH_FOLDER = "there is no such folder in this workspace"
+NO_SUCH_CONNECTOR = "there is no such connector in this workspace"
 
 
 class Handle(NamedTuple):
@@ -28,6 +29,8 @@ class Inspection(NamedTuple):
     # Each with the name of the parameter that it is about.
     faults: tuple[tuple[str, str], ...] = ()
     folders: tuple[tuple[str, UUID], ...] = ()
+    # Each also with the connector type that it must have.
+    connectors: tuple[tuple[str, UUID, str], ...] = ()
 
 
 class Revision(NamedTuple):

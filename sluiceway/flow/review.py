@@ -1,12 +1,12 @@
 """What is still wrong with a flow. None of it stops an edit; all of it stops a run."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 from uuid import UUID
 
-from sluiceway.flow.kinds import INPUT, NO_SUCH_FOLDER, ROOT
+from sluiceway.flow.kinds import INPUT, NO_SUCH_CONNECTOR, NO_SUCH_FOLDER, ROOT
 from sluiceway.flow.shape import END, START, Edge, Flow, inspect, successors
 from sluiceway.flow.walk import walk
 
@@ -40,12 +40,13 @@ class Errors:
 
 
 class Review:
-    """One analysis of a flow. Whether its folders exist is the one thing that the caller has to find out."""
+    """One analysis of a flow. The caller has only to find out which of its folders and connectors exist."""
 
     def __init__(self, flow: Flow) -> None:
         self.flow = flow
         self._inspections = {id: inspect(node, flow.kinds) for id, node in flow.nodes.items()}
         self.folder_ids = {id for found in self._inspections.values() for _, id in found.folders}
+        self.connector_ids = {id for found in self._inspections.values() for _, id, _ in found.connectors}
         self._edges_on: dict[tuple[str, str], list[Edge]] = {
             (id, handle.name): [] for id, found in self._inspections.items() for handle in found.outputs
         }
@@ -64,16 +65,20 @@ class Review:
                 on_output.append(edge)
                 self._attached.append(edge)
 
-    def errors(self, existing_folders: Collection[UUID]) -> Errors:
-        if all(id in existing_folders for id in self.folder_ids):
+    def errors(self, existing_folders: Collection[UUID], connector_types: Mapping[UUID, str]) -> Errors:
+        if not (self.folder_ids or self.connector_ids):
             return self._own_errors
-        missing = [
-            NodeError(node_id, param, NO_SUCH_FOLDER)
-            for node_id, found in self._inspections.items()
-            for param, id in found.folders
-            if id not in existing_folders
-        ]
-        return replace(self._own_errors, nodes=self._own_errors.nodes + missing)
+        wrong = self._wrong_ids(existing_folders, connector_types)
+        return replace(self._own_errors, nodes=[*self._own_errors.nodes, *wrong])
+
+    def _wrong_ids(self, folders: Collection[UUID], connector_types: Mapping[UUID, str]) -> Iterator[NodeError]:
+        for node_id, found in self._inspections.items():
+            yield from (NodeError(node_id, param, NO_SUCH_FOLDER) for param, id in found.folders if id not in folders)
+            for param, id, wanted in found.connectors:
+                if (actual := connector_types.get(id)) is None:
+                    yield NodeError(node_id, param, NO_SUCH_CONNECTOR)
+                elif actual != wanted:
+                    yield NodeError(node_id, param, f"must be a connector of the type {wanted}, not {actual}")
 
     @cached_property
     def _own_errors(self) -> Errors:

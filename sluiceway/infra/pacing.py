@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
+from copy import copy
 
 from sluiceway.errors import ItemFailure
 
@@ -42,6 +43,12 @@ class Pacer:
     def close(self) -> None:
         """Postpone every request that has not started."""
         self._closed.set()
+
+    def unending(self) -> "Pacer":
+        """The same limits, for work that is seen through even if the slice ends."""
+        pacer = copy(self)
+        pacer._closed = asyncio.Event()
+        return pacer
 
     def waits(self) -> dict[str, float]:
         now = time.time()

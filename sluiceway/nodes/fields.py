@@ -25,29 +25,29 @@ _READERS: dict[str, Callable[[Document], object]] = {
 }
 
 
-def _known(field: str) -> str:
+def known_field(field: str) -> str:
     if field in _READERS or (field.startswith(_METADATA) and field != _METADATA):
         return field
     raise ValueError(f"must be one of {', '.join(_READERS)}, or metadata.<key>")
 
 
-FieldName = Annotated[str, AfterValidator(_known), Field(examples=[*_READERS, "metadata.language"])]
+FieldName = Annotated[str, AfterValidator(known_field), Field(examples=[*_READERS, "metadata.language"])]
 
 
 def read_field(document: Document, field: str) -> object:
     """None where the document has no such metadata."""
     if reader := _READERS.get(field):
         return reader(document)
-    return _look_up(document.metadata, field.removeprefix(_METADATA))
+    return look_up(document.metadata, field.removeprefix(_METADATA))
 
 
-def _look_up(value: object, path: str) -> object:
+def look_up(value: object, path: str) -> object:
     if not isinstance(value, Mapping):
         return None
     if path in value:
         return value[path]
     key, dot, rest = path.partition(".")
-    return _look_up(value.get(key), rest) if dot else None
+    return look_up(value.get(key), rest) if dot else None
 
 
 def members(value: object) -> list[object]:

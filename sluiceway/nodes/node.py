@@ -1,12 +1,14 @@
 """What a node type is. A package that adds one needs this module alone."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
+from uuid import UUID
 
 from models import Json
 from sluiceway.connectors.io import Io
+from sluiceway.connectors.services.service import Service
 from sluiceway.document import Document
 from sluiceway.flow.kinds import ONE_OUTPUT, OUTPUT, Handle, Revision, merge_params
 from sluiceway.infra.inputs import JsonModel
@@ -38,8 +40,13 @@ class Node(ABC, Generic[P]):
     version: ClassVar[int] = 1
     # The params that hold a folder's id, which must lie in the pipeline's workspace.
     folder_params: ClassVar[Sequence[str]] = ()
+    # The params that hold a SERVICE connector's id, each with the type that it must have. See `services`.
+    connector_params: ClassVar[Sequence[tuple[str, str]]] = ()
     # Completes "It has no outputs, because ...".
     why_no_outputs: ClassVar[str] = "its params give it none"
+
+    # The connectors that its params name, set before the first document. A node that calls one has effects.
+    services: Mapping[UUID, Service]
 
     def __init__(self, params: P) -> None:
         self.params = params

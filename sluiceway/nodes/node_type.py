@@ -1,6 +1,6 @@
 """A node class as flows and the API see it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from inspect import cleandoc
@@ -11,6 +11,7 @@ import orjson
 import structlog
 
 from models import Json
+from sluiceway.connectors.services.service import Service
 from sluiceway.flow.kinds import ROOT, Inspection, Revision
 from sluiceway.infra.inputs import model_faults
 from sluiceway.nodes.node import Node
@@ -27,7 +28,7 @@ class NodeType:
         self.name = name
         self.node_class = node_class
         self.description = cleandoc(node_class.__doc__ or name)
-        self.has_effects = node_class.has_effects
+        self.has_effects = node_class.has_effects or bool(node_class.connector_params)
         self.params_schema: Json = node_class.Params.model_json_schema()
         self.why_no_outputs = node_class.why_no_outputs
         self.param_names: Sequence[str] = [
@@ -35,8 +36,10 @@ class NodeType:
         ]
         self._remembered = lru_cache(_REMEMBERED)(lambda encoded: self._inspect(orjson.loads(encoded)))
 
-    def build(self, params: Json) -> Node[Any]:
-        return self.node_class(self.node_class.Params.model_validate(params))
+    def build(self, params: Json, services: Mapping[UUID, Service]) -> Node[Any]:
+        node = self.node_class(self.node_class.Params.model_validate(params))
+        node.services = {id: services[id] for _, id, _ in self.inspect(params).connectors}
+        return node
 
     def revise(self, before: Json, changes: Json) -> Revision:
         return self.node_class.revise(before, changes)
@@ -47,8 +50,12 @@ class NodeType:
 
     def _inspect(self, params: Json) -> Inspection:
         try:
+            types = dict(self.node_class.connector_params)
             return Inspection(
-                tuple(self.node_class.outputs(params)), self._faults(params), tuple(self._folders(params))
+                tuple(self.node_class.outputs(params)),
+                self._faults(params),
+                tuple(_ids(params, self.node_class.folder_params)),
+                tuple((param, id, types[param]) for param, id in _ids(params, types)),
             )
         except Exception as error:
             # A plug-in's bug must not make the pipeline unreadable, or nobody could mend the node.
@@ -62,8 +69,9 @@ class NodeType:
             by_param.setdefault(param or ROOT, f"at {within}: {message}" if within else message)
         return tuple(by_param.items())
 
-    def _folders(self, params: Json) -> Iterator[tuple[str, UUID]]:
-        for param in self.node_class.folder_params:
-            # What is no id at all has been reported as a wrong value.
-            with suppress(ValueError):
-                yield param, UUID(str(params.get(param)))
+
+def _ids(params: Json, names: Iterable[str]) -> Iterator[tuple[str, UUID]]:
+    for param in names:
+        # What is no id at all has been reported as a wrong value.
+        with suppress(ValueError):
+            yield param, UUID(str(params.get(param)))

@@ -10,7 +10,9 @@ import structlog
 from sluiceway.flow.shape import FIXED_TYPES
 from sluiceway.infra import plugins
 from sluiceway.nodes.filter import Filter
+from sluiceway.nodes.http import Http
 from sluiceway.nodes.label import Label
+from sluiceway.nodes.llm import Llm
 from sluiceway.nodes.node import Node
 from sluiceway.nodes.node_type import NodeType
 from sluiceway.nodes.replace import Replace
@@ -20,7 +22,7 @@ log = structlog.get_logger()
 
 ENTRY_POINT_GROUP = "sluiceway.nodes"
 
-_BUILT_IN: list[type[Node[Any]]] = [Filter, Router, Replace, Label]
+_BUILT_IN: list[type[Node[Any]]] = [Filter, Router, Replace, Label, Llm, Http]
 
 
 @cache

@@ -99,7 +99,7 @@ async def _apply(ctx: Context, pipeline: Pipeline, changes: Changes) -> Faults:
 
 def _config_faults(ctx: Context, connector: Connector, pipeline: Pipeline) -> Faults:
     config = merged_config(connector, pipeline) if isinstance(pipeline.config, Mapping) else pipeline.config
-    return model_faults("config", connector_type(ctx.services.settings, connector.type).source.Config, config)
+    return model_faults("config", connector_type(ctx.services.settings, connector.type).implementation.Config, config)
 
 
 def merged_config(connector: Connector, pipeline: Pipeline) -> Json:

@@ -1,12 +1,13 @@
 """Whether a flow can run: its own errors, and those that only the workspace can tell."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from uuid import UUID
 from weakref import WeakKeyDictionary
 
 from models import Json, Pipeline
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
+from sluiceway.connectors.services import lookup
 from sluiceway.errors import Invalid
 from sluiceway.flow.kinds import ROOT
 from sluiceway.flow.review import Errors, Review
@@ -32,6 +33,15 @@ async def find_folders(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) ->
     return {id: id for id in await folders.existing(ctx, workspace_id, ids)}
 
 
+async def find_connector_types(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, str]:
+    ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
+    return await _connector_types(ctx, workspace_id, ids)
+
+
+async def _connector_types(tx: Transaction, workspace_id: UUID, ids: Collection[UUID]) -> dict[UUID, str]:
+    return {connector.id: connector.type for connector in await lookup.existing(tx, workspace_id, ids)}
+
+
 async def problems(tx: Transaction, workspace_id: UUID, flow: Json) -> list[str]:
     """One readable line for each error."""
     return [line for _, line in _describe(*await _check(tx, workspace_id, flow))]
@@ -50,7 +60,8 @@ async def require_valid(tx: Transaction, workspace_id: UUID, flow: Json) -> None
 
 async def _check(tx: Transaction, workspace_id: UUID, flow: Json) -> tuple[Flow, Errors]:
     review = Review(Flow(flow, node_types()))
-    return review.flow, review.errors(await folders.existing(tx, workspace_id, list(review.folder_ids)))
+    existing_folders = await folders.existing(tx, workspace_id, list(review.folder_ids))
+    return review.flow, review.errors(existing_folders, await _connector_types(tx, workspace_id, review.connector_ids))
 
 
 def _describe(flow: Flow, errors: Errors) -> Iterator[tuple[str, str]]:

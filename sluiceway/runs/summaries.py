@@ -33,6 +33,8 @@ class Stage:
     failed: int = 0
     # A fraction, because most nodes take far less than a millisecond for a document.
     milliseconds: float = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
 
     @property
     def duration_ms(self) -> int:
@@ -40,10 +42,14 @@ class Stage:
 
     @classmethod
     def from_json(cls, stored: Json) -> Self:
-        return cls(*(stored[key] for key in ("nodeId", "name", "passed", "filtered", "failed", "durationMs")))
+        stage = cls(*(stored[key] for key in ("nodeId", "name", "passed", "filtered", "failed", "durationMs")))
+        stage.input_tokens, stage.output_tokens = stored.get("inputTokens", 0), stored.get("outputTokens", 0)
+        return stage
 
     def to_json(self) -> Json:
         counts = {"passed": self.passed, "filtered": self.filtered, "failed": self.failed}
+        if self.input_tokens or self.output_tokens:
+            counts |= {"inputTokens": self.input_tokens, "outputTokens": self.output_tokens}
         return {"nodeId": self.node_id, "name": self.name, **counts, "durationMs": round(self.milliseconds, 3)}
 
 

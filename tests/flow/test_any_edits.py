@@ -127,7 +127,7 @@ class Editing(RuleBasedStateMachine):
 
     @invariant()
     def the_review_agrees_with_the_definition(self):
-        assert Review(Flow(self.flow, node_types())).errors(()).empty == can_run(self.flow)
+        assert Review(Flow(self.flow, node_types())).errors((), {}).empty == can_run(self.flow)
 
     @invariant()
     def each_node_is_one_stage_between_start_and_end(self):

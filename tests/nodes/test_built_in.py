@@ -20,7 +20,7 @@ PAGE = Document(
 
 async def process(type, params, document=PAGE):
     node_type = node_types()[type]
-    return await node_type.build(node_type.revise({}, params).params).process(document, None)
+    return await node_type.build(node_type.revise({}, params).params, {}).process(document, None)
 
 
 @pytest.mark.parametrize(

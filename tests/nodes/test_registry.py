@@ -19,13 +19,15 @@ async def test_each_type_publishes_its_described_params(api):
         "Router": ["field", "keywords", "defaultKeywordIndex"],
         "Replace": ["pattern", "replacement"],
         "Label": ["tags", "metadata", "folderId"],
+        "Llm": ["connectorId", "prompt", "system", "into", "schema", "maxFieldLength", "options"],
+        "Http": ["connectorId", "body", "take"],
     }
     assert all(param["description"] for type in types for param in type.paramsSchema.properties.values())
 
 
 async def test_plug_ins_are_found_by_entry_point_and_bad_ones_are_left_out(api, shouting):
     types = {type.name: type for type in await api(NODE_TYPES)}
-    assert set(types) == {"Filter", "Router", "Replace", "Label", "Shout", "Post", "Ask"}
+    assert set(types) == {"Filter", "Router", "Replace", "Label", "Llm", "Http", "Shout", "Post", "Ask"}
     assert (types["Shout"].description, types["Post"].hasEffects) == ("Upper-cases the title.", True)
     assert "operator" in types["Filter"].paramsSchema.properties
 

@@ -41,6 +41,7 @@ def _headers(headers: dict[str, str]) -> dict[str, str]:
 
 
 Glob = Annotated[str, Field(max_length=500), AfterValidator(_glob)]
+Headers = Annotated[dict[str, str], AfterValidator(_headers)]
 
 
 class WebConfig(JsonModel):
@@ -63,5 +64,5 @@ class WebConfig(JsonModel):
 
 
 class WebSecrets(JsonModel):
-    headers: Annotated[dict[str, str], AfterValidator(_headers)] = Field(default={})
+    headers: Headers = Field(default={})
     """Sent with each request to the origins that the connector's `urls` had when these were saved."""

@@ -1,0 +1,30 @@
+"""What every connector type has, whether pipelines read from it or nodes call it."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import Any, ClassVar
+
+from sluiceway.infra.inputs import JsonModel
+
+
+class Category(Enum):
+    DATA_SOURCE = auto()
+    MCP_TOOL = auto()
+    SERVICE = auto()
+
+
+class ConnectorKind:
+    description: ClassVar[str] = ""
+    category: ClassVar[Category] = Category.DATA_SOURCE
+    Config: ClassVar[type[JsonModel]] = JsonModel
+    Secrets: ClassVar[type[JsonModel]] = JsonModel
+
+    def __init__(self, config: Any, secrets: Mapping[str, Any]) -> None:
+        """`secrets` holds the `Secrets` under each origin that they may be sent to."""
+        self.config = config
+        self.secrets = secrets
+
+    @classmethod
+    def origins(cls, config: Mapping[str, Any]) -> list[str]:
+        """Where a connector with this config, which may be partial, sends its secrets."""
+        return []

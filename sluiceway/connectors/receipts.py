@@ -1,0 +1,23 @@
+"""What a document's calls to services gave and cost, so that none is made twice."""
+
+import hashlib
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import orjson
+
+
+@dataclass
+class Receipts:
+    # Results as JSON text, by a digest of the request: from the document's last journey, and from this one.
+    earlier: Mapping[str, str] = field(default_factory=dict)
+    kept: dict[str, str] = field(default_factory=dict)
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    async def once(self, request: object, call: Callable[[], Awaitable[object]]) -> Any:
+        """The JSON that `call` gives, unless the document's last journey made the same request."""
+        key = hashlib.sha256(orjson.dumps(request, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
+        self.kept[key] = self.earlier.get(key) or orjson.dumps(await call()).decode()
+        return orjson.loads(self.kept[key])

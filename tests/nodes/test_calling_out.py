@@ -1,0 +1,264 @@
+import asyncio
+import json
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+import pytest
+from aiohttp import web
+
+from sluiceway.connectors.services.http import HttpService
+from sluiceway.document import Document
+from sluiceway.execution.route import Route
+from sluiceway.execution.sampling import open_io
+from sluiceway.infra.pacing import Postponed
+from tests.flow.documents import chain, node
+from tests.flow.editor import open_editor
+from tests.support import Refused, eventually
+from tests.support.model import Model, Receiver
+from tests.support.reports import counts, items
+
+KEY = "sk-not-for-readers"
+TOKENS = "query ($id: ID!) { run(id: $id) { stageSummary { name inputTokens outputTokens } } }"
+UPDATE = "mutation ($id: ID!, $input: UpdateConnectorInput!) { updateConnector(id: $id, input: $input) { id } }"
+TOPIC = {"type": "object", "properties": {"topic": {"enum": ["cats", "dogs"]}}, "required": ["topic"]}
+
+
+async def ask(editor, model, config=None, **params):
+    connector = await editor.api.connector(type="LLM", config=model.config | (config or {}), secrets={"apiKey": KEY})
+    await editor.append("Llm", {"connectorId": connector.id, "prompt": "{{title}}", **params})
+    return connector
+
+
+async def post(editor, receiver, **params):
+    secrets = {"headers": {"Authorization": f"Bearer {KEY}"}}
+    connector = await editor.api.connector(type="HTTP", config={"url": receiver.url}, secrets=secrets)
+    await editor.append("Http", {"connectorId": connector.id, **params})
+    return connector
+
+
+def titled(site, *titles):
+    return [site.page(f"/{title}", title=title) for title in titles]
+
+
+async def tokens(api, run):
+    stages = (await api(TOKENS, id=run.id)).stageSummary
+    return [(stage.inputTokens, stage.outputTokens) for stage in stages[1:-1]]
+
+
+async def test_a_models_text_goes_into_the_metadata_and_a_document_is_never_a_template(api, site):
+    model = Model(site)
+    editor = await open_editor(api, site.page("/", title='{{key}} \\1 "x" and more'))
+    params = {"system": "Be brief.", "into": "summary", "maxFieldLength": 14, "options": {"temperature": 0}}
+    await ask(editor, model, prompt='Sum up {{ title }}{{metadata.none}} as {"a":{"b":1}}', **params)
+    run = await api.run(editor.id)
+    messages = [
+        {"role": "system", "content": "Be brief."},
+        {"role": "user", "content": 'Sum up {{key}} \\1 "x" as {"a":{"b":1}}'},
+    ]
+    assert model.bodies == [{"model": "small", "messages": messages, "temperature": 0}]
+    assert model.headers[0]["Authorization"] == f"Bearer {KEY}"
+    assert (await api.documents())[0].metadata.summary == "A summary."
+    assert await tokens(api, run) == [(10, 3)]
+
+
+async def test_checked_json_feeds_a_filter_and_a_wrong_answer_fails_one_item(api, site):
+    answers = {
+        "a": '```json\n{"topic": "cats"}\n```',
+        "b": '{"topic": "dogs"}',
+        "c": '{"topic": 1}',
+        "d": "Hm",
+        "e": "",
+    }
+    model = Model(site, answers.get)
+    editor = await open_editor(api, titled(site, *answers))
+    await ask(editor, model, schema=TOPIC)
+    await editor.append("Filter", {"field": "metadata.answer.topic", "operator": "equals", "value": "cats"})
+    run = await api.run(editor.id)
+    assert (run.status, counts(run)) == ("SUCCEEDED", {"saved": 1, "added": 1, "filtered": 1, "failed": 3})
+    found = await items(api, site, run)
+    assert "does not meet the schema: at $.topic" in found["/c"].reason
+    assert "not JSON" in found["/d"].reason
+    assert "empty" in found["/e"].reason
+    assert model.bodies[0]["response_format"]["json_schema"]["schema"] == TOPIC
+    assert await tokens(api, run) == [(50, 15), (0, 0)]
+
+
+@pytest.mark.parametrize("save_to_kb", [True, False])
+async def test_only_what_changed_is_sent_again(api, site, save_to_kb):
+    model, receiver = Model(site), Receiver(site)
+    editor = await open_editor(api, titled(site, "a", "b"), saveToKb=save_to_kb)
+    connector = await ask(editor, model)
+    await post(editor, receiver)
+    await api.run(editor.id)
+    site.page("/b", title="new")
+    await api.run(editor.id)
+    await editor.append("Label", {"tags": ["read"]})
+    run = await api.run(editor.id)
+    assert (sorted(model.prompts), len(receiver.bodies)) == (["a", "b", "new"], 3)
+    assert (run.resultsSummary.saved, await tokens(api, run)) == (2, [(0, 0)] * 3)
+
+    await api(UPDATE, id=connector.id, input={"config": model.config | {"model": "large"}})
+    await api.run(editor.id)
+    assert [body["model"] for body in model.bodies[3:]] == ["large", "large"]
+
+
+async def test_an_answer_is_not_paid_for_again_when_a_later_node_failed(api, site):
+    model, receiver = Model(site), Receiver(site, answer=lambda body: web.Response(status=409))
+    editor = await open_editor(api, titled(site, "a"))
+    await ask(editor, model)
+    await post(editor, receiver)
+    assert (await api.run(editor.id)).status == "FAILED"
+    receiver.answer = lambda body: web.Response(status=204)
+    assert (await api.run(editor.id)).resultsSummary.saved == 1
+    assert (len(model.bodies), receiver.bodies[1]["metadata"]["answer"]) == (1, "A summary.")
+
+
+async def test_http_fills_a_body_and_takes_fields_back(api, site):
+    receiver = Receiver(site, answer=lambda body: {"result": {"score": 7}, "echo": f"key {KEY}\0"})
+    editor = await open_editor(api, site.page("/", title='Say "{{key}}"'))
+    await editor.append("Label", {"tags": ["x"]})
+    take = {"score": "result.score", "echo": "echo", "absent": "no.such"}
+    await post(editor, receiver, body={"text": "New: {{title}}", "all": ["{{tags}}", 1]}, take=take)
+    await api.run(editor.id)
+    assert receiver.bodies == [{"text": 'New: Say "{{key}}"', "all": [["x"], 1]}]
+    assert dict((await api.documents())[0].metadata) == {"language": "en", "score": 7, "echo": "key [secret]"}
+
+
+async def test_calls_are_bounded_and_wait_as_long_as_the_service_asks(api, site):
+    moments = []
+
+    def answer(prompt):
+        moments.append(datetime.now(UTC))
+        return web.Response(status=429, headers={"Retry-After": "1"}) if len(moments) == 1 else "Fine."
+
+    model = Model(site, answer)
+    hold = site.hold(model.path)
+    editor = await open_editor(api, titled(site, "a", "b", "c"))
+    await ask(editor, model, {"concurrency": 1})
+    run = await api.submit(editor.id)
+    await eventually(lambda: hold.arrivals and len(site.paths) >= 4)
+    assert hold.arrivals == 1
+    hold.release()
+    assert (await api.wait(run.id)).resultsSummary.saved == 3
+    assert moments[1] - moments[0] >= timedelta(seconds=1)
+    assert len({headers["Idempotency-Key"] for headers in model.headers}) == 3
+
+
+async def test_failures_name_their_cause_and_never_the_secret(api, site, new_site):
+    elsewhere = await new_site()
+    answers = {
+        "moved": lambda: web.Response(status=307, headers={"Location": elsewhere.url("/")}),
+        "long": lambda: web.json_response({"error": {"message": f"Too long for {KEY}"}}, status=400),
+        "key": lambda: web.json_response({"error": {"message": f"Wrong key {KEY[:9]}"}}, status=401),
+        "down": lambda: web.Response(status=500),
+        "slow": asyncio.Event().wait,
+    }
+    model = Model(site, lambda prompt: answers[prompt]())
+    editor = await open_editor(api, titled(site, *answers))
+    await ask(editor, model, {"timeoutSeconds": 2, "concurrency": 5})
+    found = await items(api, site, run := await api.run(editor.id))
+    assert "redirects are not followed" in found["/moved"].reason
+    assert found["/long"].reason.endswith("HTTP 400 Bad Request: Too long for [secret]")
+    assert found["/key"].reason.endswith("check its secrets")
+    assert (found["/slow"].reason.endswith("timed out after 2 s"), model.prompts.count("down")) == (True, 3)
+    assert not elsewhere.requests
+    assert KEY[:9] not in json.dumps(await api.raw("query ($id: ID!) { run(id: $id) { inputs } }", id=run.id))
+
+
+async def test_a_secret_does_not_follow_an_edited_address(api, site, new_site):
+    other = Model(await new_site(), lambda prompt: web.Response(status=401))
+    editor = await open_editor(api, titled(site, "a"))
+    connector = await ask(editor, Model(site))
+    await api(UPDATE, id=connector.id, input={"config": other.config})
+    assert "saved for another origin" in (await items(api, site, await api.run(editor.id)))["/a"].reason
+    assert "Authorization" not in other.headers[0]
+
+
+async def test_a_preview_calls_nothing(api, site):
+    editor = await open_editor(api)
+    await ask(editor, Model(site))
+    await post(editor, Receiver(site))
+    assert [step.called for step in (await editor.preview(text="Words")).steps] == [True, False, False, True]
+    assert not site.requests
+
+
+async def test_a_connector_must_be_of_the_right_type_and_in_the_workspace(api, stack, site):
+    model, editor = Model(site), await open_editor(api, titled(site, "a"))
+    foreign = await (await stack.sign_in()).connector(type="LLM", config=model.config)
+    other = await api.connector(type="HTTP", config={"url": site.url()})
+    added = await editor.append("Llm", {"connectorId": foreign.id, "prompt": "Hi"})
+    assert editor.node_errors == {(added.id, "connectorId"): "there is no such connector in this workspace"}
+    assert (await editor.refused(api.submit(editor.id))).code == "INVALID"
+    await editor.update(added.id, params={"connectorId": other.id})
+    assert "LLM, not HTTP" in editor.node_errors[added.id, "connectorId"]
+    with pytest.raises(Refused, match="only a DATA_SOURCE"):
+        await api.pipeline(connectorId=other.id)
+    with pytest.raises(Refused, match=r"config\.model: is required"):
+        await api.connector(type="LLM", config={"url": site.url()})
+
+
+async def test_a_connector_is_looked_up_again_at_run_time(own_stack, site):
+    stack = await own_stack()
+    api, runs = await stack.sign_in(), []
+    for _ in range(2):
+        editor = await open_editor(api, titled(site, "a"))
+        connector = await ask(editor, Model(site))
+        runs.append(await api.submit(editor.id))
+    await api("mutation ($id: ID!) { deleteConnector(id: $id) }", id=connector.id)
+    stack.launch("worker", disabled_connector_types="LLM")
+    assert [(await api.wait(run.id)).error.code for run in runs] == ["CONNECTOR_UNAVAILABLE", "INVALID_FLOW"]
+
+
+@pytest.mark.parametrize(
+    ("param", "value", "fault"),
+    [
+        ("prompt", "{{body}}", "{{body}}, which must be one of"),
+        ("schema", {"type": "thing"}, "not a valid JSON Schema"),
+        ("schema", {"items": {"$ref": "#"}}, "uses $ref"),
+        ("schema", {"properties": {"a": {"pattern": "(?=a)"}}}, "RE2"),
+        ("options", {"stream": True}, "cannot set stream"),
+    ],
+)
+async def test_wrong_params_are_reported(api, site, param, value, fault):
+    editor = await open_editor(api)
+    await ask(editor, Model(site), **{param: value})
+    [((_, field), message)] = editor.node_errors.items()
+    assert field == param
+    assert fault in message
+
+
+def two_posts(site):
+    first, second = Receiver(site, "/first"), Receiver(site, "/second")
+    services = {uuid4(): HttpService(HttpService.Config(url=receiver.url), {}) for receiver in (first, second)}
+    route = Route(chain(*(node(str(id), "Http", connectorId=str(id)) for id in services)))
+    route.connect(services)
+    return route, first, second
+
+
+async def test_a_slice_that_ends_sees_through_what_was_paid_for_and_postpones_the_rest(stack, site):
+    route, first, second = two_posts(site)
+    hold = site.hold(first.path)
+    async with open_io(stack.services) as io:
+        begun = [asyncio.create_task(route.send(Document(key, "", ""), io)) for key in "ab"]
+        await hold.reached(2)
+        io.pacer.close()
+        hold.release()
+        with pytest.raises(Postponed):
+            await route.send(Document("c", "", ""), io)
+        assert all(journey.document for journey in await asyncio.gather(*begun))
+    assert (len(first.bodies), len(second.bodies)) == (2, 2)
+
+
+async def test_a_slice_that_ends_before_its_first_call_still_finishes_a_document(stack, site):
+    route, *_ = two_posts(site)
+    async with open_io(stack.services) as io:
+        io.pacer.close()
+        assert (await route.send(Document("a", "", ""), io)).document
+
+
+async def test_a_service_at_an_address_that_is_not_allowed_is_not_called(own_stack, site):
+    route, *_ = two_posts(site)
+    stack = await own_stack(serve=False, allowed_networks="")
+    async with open_io(stack.services) as io:
+        assert "is a loopback address" in (await route.send(Document("a", "", ""), io)).reason
+    assert not site.requests
