@@ -13,7 +13,7 @@ from sluiceway.extract.source import Source
 
 # A tie goes to the first. The comma is last, since it is the likeliest to be part of a value, as in 1,5.
 _DELIMITERS = "\t;|,"
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_EXCEL_HINT = re.compile(r'"?sep=([^" \n])"?\n', re.IGNORECASE)
 _SAMPLE_LENGTH = 65_536
 
 
