@@ -8,7 +8,7 @@ from uuid import UUID
 from models import Json, ResultPart
 from sluiceway.accounts import credit
 from sluiceway.connectors.source import Item
-from sluiceway.execution import frontier, memory
+from sluiceway.execution import ending, frontier, memory
 from sluiceway.execution.plan import Plan
 from sluiceway.execution.tally import Tally
 from sluiceway.execution.visit import Visit
@@ -16,7 +16,7 @@ from sluiceway.infra import database
 from sluiceway.infra.pacing import Pacer
 from sluiceway.infra.services import Services, Transaction
 from sluiceway.knowledge import saving
-from sluiceway.runs import leases, results, transitions
+from sluiceway.runs import results, transitions
 
 
 class Ledger:
@@ -25,6 +25,7 @@ class Ledger:
     def __init__(self, services: Services, plan: Plan, tally: Tally, pacer: Pacer) -> None:
         self.tally = tally
         self.balance = plan.balance
+        self.has_ended = False
         self._services = services
         self._plan = plan
         self._pacer = pacer
@@ -44,14 +45,23 @@ class Ledger:
             else:
                 await self._commit_together([_refused(visits[0], error)])
 
+    async def end(self, *, out_of_credit: bool) -> None:
+        """For a run that can take no more from its frontier."""
+
+        async def end_run(tx: Transaction) -> None:
+            await transitions.fence(tx, self._plan.run)
+            await ending.end_run(tx, self._plan, self.tally.copy(), out_of_credit=out_of_credit)
+
+        await self._services.write(end_run)
+
     async def _commit_together(self, visits: Sequence[Visit]) -> None:
         documents = [visit.document for visit in visits if visit.document]
         part = None
         if documents and not self._plan.save_to_kb:
             part = await results.write_part(self._services.blobs, self._plan.run, documents)
-        self.tally, self.balance = await self._services.write(self._write, visits, part)
+        self.tally, self.balance, self.has_ended = await self._services.write(self._write, visits, part)
 
-    async def _write(self, tx: Transaction, visits: Sequence[Visit], part: str | None) -> tuple[Tally, int]:
+    async def _write(self, tx: Transaction, visits: Sequence[Visit], part: str | None) -> tuple[Tally, int, bool]:
         plan, run, tally, balance = self._plan, self._plan.run, self.tally.copy(), self.balance
         await transitions.fence(tx, run)
         first_visits = [visit for visit in visits if not visit.entry.is_revisit]
@@ -73,8 +83,13 @@ class Ledger:
                 tx, payer_id=plan.payer_id, run=run, crawls=crawls, micros=crawls * plan.price
             )
             tally.charged_micros += crawls * plan.price
-        await record(tx, plan, tally, self._pacer.waits())
-        return tally, balance
+        # The last batch ends the run in its own transaction, which is a good part of a short run's time.
+        is_last = not tally.results.queued and not await frontier.next_entries(tx, run, (), 1)
+        if is_last:
+            await ending.end_run(tx, plan, tally, out_of_credit=False)
+        else:
+            await record(tx, plan, tally, self._pacer.waits())
+        return tally, balance, is_last
 
     async def _save(self, tx: Transaction, tally: Tally, visits: Sequence[Visit]) -> dict[bytes, UUID]:
         if not visits:
@@ -108,8 +123,8 @@ async def enqueue(tx: Transaction, plan: Plan, tally: Tally, items: Iterable[Ite
 
 
 async def record(tx: Transaction, plan: Plan, tally: Tally, waits: dict[str, float]) -> None:
-    await leases.checkpoint(tx, plan.run, {"counts": vars(tally.checkpoint), "waits": waits})
-    await transitions.record_progress(tx, plan.run, tally.figures(save_to_kb=plan.save_to_kb))
+    checkpoint = {"counts": vars(tally.checkpoint), "waits": waits}
+    await transitions.record_progress(tx, plan.run, tally.figures(save_to_kb=plan.save_to_kb), checkpoint)
 
 
 def _item_row(visit: Visit, document_id: UUID | None) -> Json:

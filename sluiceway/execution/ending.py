@@ -5,7 +5,7 @@ from sqlalchemy import text
 from sluiceway.execution import frontier, removal
 from sluiceway.execution.plan import Plan
 from sluiceway.execution.tally import Tally
-from sluiceway.infra.services import Services, Transaction
+from sluiceway.infra.services import Transaction
 from sluiceway.runs import transitions
 from sluiceway.runs.summaries import Notice
 
@@ -22,12 +22,6 @@ _EXAMPLE = text("""
 """)
 
 
-async def end_run(services: Services, plan: Plan, tally: Tally, *, out_of_credit: bool) -> None:
-    complete = not tally.results.queued and not _has_failed(tally)
-    removals = await services.read(removal.choose, plan) if complete and plan.save_to_kb else removal.Removals()
-    await services.write(_end, plan, tally, removals, out_of_credit)
-
-
 def _has_failed(tally: Tally) -> bool:
     """The source could not be read at all, or every page failed. A page that is gone is news rather than a failure."""
     results, counts = tally.results, tally.checkpoint
@@ -36,10 +30,12 @@ def _has_failed(tally: Tally) -> bool:
     return not counts.read if counts.gone else results.failed > 0
 
 
-async def _end(tx: Transaction, plan: Plan, tally: Tally, removals: removal.Removals, out_of_credit: bool) -> None:
-    run, failed, tally = plan.run, _has_failed(tally), tally.copy()
-    results, warnings = tally.results, []
-    await transitions.fence(tx, run)
+async def end_run(tx: Transaction, plan: Plan, tally: Tally, *, out_of_credit: bool) -> None:
+    """After the fence."""
+    run, results, failed = plan.run, tally.results, _has_failed(tally)
+    complete = not results.queued and not failed
+    removals = await removal.choose(tx, plan) if complete and plan.save_to_kb else removal.Removals()
+    warnings = []
 
     if left := results.queued:
         if out_of_credit:

@@ -115,7 +115,7 @@ class Engine:
 
     async def _fail(self, run: Run, error: Notice) -> None:
         with suppress(transitions.Superseded):
-            await database.patiently(lambda: self._services.write(transitions.finish, run, error))
+            await database.patiently(lambda: self._services.write(transitions.fail, run, error))
 
 
 async def _open(tx: Transaction, run_id: UUID) -> _Opening | None:

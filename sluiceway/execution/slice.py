@@ -7,7 +7,6 @@ from sluiceway.accounts.credit import OutOfCredit
 from sluiceway.connectors.io import Io
 from sluiceway.execution import frontier
 from sluiceway.execution.batch import Ledger
-from sluiceway.execution.ending import end_run
 from sluiceway.execution.plan import Plan
 from sluiceway.execution.tally import Tally
 from sluiceway.execution.visit import Visit, Visitor
@@ -48,6 +47,8 @@ class Slice:
         try:
             while await self._take_more():
                 await self._commit(await self._next_batch())
+                if self._ledger.has_ended:
+                    return True
         except OutOfCredit:
             out_of_credit = True
         finally:
@@ -59,7 +60,7 @@ class Slice:
         out_of_credit |= (
             self._ledger.balance < self._plan.price and tally.checkpoint.pages != self._plan.source.max_pages
         )
-        await end_run(self._services, self._plan, tally, out_of_credit=out_of_credit)
+        await self._ledger.end(out_of_credit=out_of_credit)
         return True
 
     async def _take_more(self) -> bool:

@@ -5,19 +5,32 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from uuid import uuid4
 
-from sqlalchemy import select
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy import any_, bindparam, select
 
-from models import Connector, Json, Pipeline, Run, RunLease, RunStatus, RunTrigger
+from models import Connector, Json, Pipeline, Run, RunStatus, RunTrigger
 from sluiceway.flow.shape import stages
+from sluiceway.infra.database import to_json
 from sluiceway.infra.queue import Lane
 from sluiceway.infra.services import Transaction
 from sluiceway.pipelines.definitions import merged_config
 from sluiceway.runs.results import result_prefix
+from sluiceway.runs.rows import RUN_COLUMNS, returning_runs
 from sluiceway.runs.summaries import HOST_VERSION, Stage
 
-_INSERT_RUNS = insert(Run).on_conflict_do_nothing().returning(Run)
-_INSERT_LEASES = insert(RunLease)
+_GIVEN = """id, pipeline_id, workspace_id, status, trigger, idempotency_key, created_at, retained_until, host_version,
+    result_blob_key, stage_summary, inputs"""
+_INSERT = returning_runs(f"""
+    WITH run AS (
+        INSERT INTO pipeline_runs ({_GIVEN})
+        SELECT {_GIVEN} FROM json_populate_recordset(CAST(NULL AS pipeline_runs), CAST(:runs AS json))
+        ON CONFLICT DO NOTHING
+        RETURNING *
+    ), leased AS (
+        INSERT INTO run_leases (run_id) SELECT id FROM run
+    )
+    SELECT {RUN_COLUMNS} FROM run
+""")
+_CONNECTORS = select(Connector).where(Connector.id == any_(bindparam("ids")))
 
 
 async def create_runs(
@@ -31,7 +44,7 @@ async def create_runs(
     """A run for each pipeline, but for those that have one in flight or have used the key. Hold their row locks."""
     if not pipelines:
         return []
-    used = await tx.session.scalars(select(Connector).where(Connector.id.in_({p.connector_id for p in pipelines})))
+    used = await tx.session.scalars(_CONNECTORS, {"ids": [pipeline.connector_id for pipeline in pipelines]})
     connectors = {connector.id: connector for connector in used}
     now = datetime.now(UTC)
     rows = [
@@ -52,9 +65,8 @@ async def create_runs(
         for pipeline in pipelines
         if pipeline.connector_id
     ]
-    runs = list(await tx.session.scalars(_INSERT_RUNS, rows, execution_options={"render_nulls": True}))
+    runs = list(await tx.session.scalars(_INSERT, {"runs": to_json(rows)}))
     if runs:
-        await tx.session.execute(_INSERT_LEASES, [{"run_id": run.id} for run in runs])
         for run in runs:
             tx.outbox.status_changed(run)
         tx.after_commit.append(partial(tx.services.queue.send, Lane.NEW, [run.id for run in runs]))

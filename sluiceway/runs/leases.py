@@ -1,7 +1,6 @@
 """Which worker holds a run, and for how long. The database's clock is the only one that counts."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from functools import partial
 from uuid import UUID
 
@@ -16,13 +15,6 @@ from sluiceway.infra.services import Transaction
 _RESEND_AFTER_SECONDS = 2
 _RESEND_LIMIT = 1000
 
-_TAKE = text("""
-    UPDATE run_leases
-    SET attempt = :attempt, expires_at = now() + make_interval(secs => :seconds),
-        deaths = deaths + CAST(expires_at IS NOT NULL AS int)
-    WHERE run_id = :run AND (expires_at IS NULL OR expires_at < now())
-    RETURNING checkpoint, deaths
-""")
 # A locked row is skipped, so that one run's transaction never holds up the renewal of the others.
 _RENEW = text("""
     WITH held AS (
@@ -36,7 +28,6 @@ _RENEW = text("""
     )
     SELECT run_id FROM held
 """)
-_CHECKPOINT = text("UPDATE run_leases SET checkpoint = CAST(:checkpoint AS jsonb), deaths = 0 WHERE run_id = :run")
 _HAND_BACK = text("""
     UPDATE run_leases SET expires_at = NULL, queued_at = now(), checkpoint = checkpoint || CAST(:extra AS jsonb)
     WHERE run_id = :run AND attempt = :attempt
@@ -50,19 +41,6 @@ _UNATTENDED = text("""
 """)
 
 
-@dataclass(frozen=True)
-class Lease:
-    checkpoint: Json
-    deaths: int
-
-
-async def take(tx: Transaction, run_id: UUID, attempt: int) -> Lease | None:
-    """Hold the run's row lock. A lease that ran out, rather than being handed back, counts as a worker's death."""
-    values = {"run": run_id, "attempt": attempt, "seconds": tx.services.settings.lease_seconds}
-    row = (await tx.session.execute(_TAKE, values)).first()
-    return Lease(*row) if row else None
-
-
 async def renew(tx: Transaction, attempts: Mapping[UUID, int]) -> set[UUID]:
     """Returns the runs that are still this worker's."""
     values = {
@@ -71,10 +49,6 @@ async def renew(tx: Transaction, attempts: Mapping[UUID, int]) -> set[UUID]:
         "seconds": tx.services.settings.lease_seconds,
     }
     return set(await tx.session.scalars(_RENEW, values))
-
-
-async def checkpoint(tx: Transaction, run: Run, state: Json) -> None:
-    await tx.session.execute(_CHECKPOINT, {"run": run.id, "checkpoint": to_json(state)})
 
 
 async def hand_back(tx: Transaction, run: Run, extra_state: Json) -> None:

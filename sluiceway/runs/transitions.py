@@ -8,15 +8,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import BigInteger, ColumnElement, bindparam, cast, func, select, text, update
-from sqlalchemy.orm import undefer
+from sqlalchemy import ColumnElement, column, select, text
 
 from models import IN_FLIGHT, Json, Run, RunStatus
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
 from sluiceway.errors import Conflict
+from sluiceway.infra.database import to_json
 from sluiceway.infra.services import Transaction
-from sluiceway.runs import leases
+from sluiceway.runs.rows import RUN_COLUMNS, returning_runs
 from sluiceway.runs.summaries import HOST_VERSION, Notice
 
 
@@ -32,68 +32,98 @@ class Claim:
     deaths: int
 
 
-_NOW = func.statement_timestamp()
-_FRESH_ROWS = {"synchronize_session": False, "populate_existing": True}
-_UPDATE = update(Run).values(revision=Run.revision + 1).execution_options(**_FRESH_ROWS)
-_HELD = (Run.id == bindparam("run"), Run.attempt == bindparam("held_attempt"), Run.status == RunStatus.RUNNING)
+def _set_from_json(*columns: str) -> str:
+    """Sets those of the columns that the JSON parameter `changes` has, and keeps the others."""
+    names = ", ".join(columns)
+    return f"({names}) = (SELECT {names} FROM json_populate_record(run, CAST(:changes AS json)))"
 
-# Whoever has the row locked is at work on it, and recovery comes back to it if they aren't.
-_LOCK_FOR_CLAIM = (
-    select(Run)
-    .options(undefer(Run.inputs))
-    .where(Run.id == bindparam("run"), Run.status.in_(IN_FLIGHT))
-    .with_for_update(key_share=True, skip_locked=True)
+
+_FIGURES = (
+    "results_summary",
+    "stage_summary",
+    "documents_indexed",
+    "crawls_attempted",
+    "crawls_succeeded",
+    "charged_micros",
 )
-_START = (
-    _UPDATE.where(Run.id == bindparam("run"), Run.status.in_(IN_FLIGHT))
-    .values(
-        status=RunStatus.RUNNING,
-        attempt=Run.attempt + 1,
-        host_version=HOST_VERSION,
-        started_at=func.coalesce(Run.started_at, _NOW),
-        # It was counted from the creation; from now on it counts from the start.
-        retained_until=Run.retained_until
-        + (func.coalesce(Run.started_at, _NOW) - func.coalesce(Run.started_at, Run.created_at)),
+
+# Whoever has the row locked is at work on it, and recovery comes back to it if they aren't. A lease that ran out,
+# rather than being handed back, counts as a worker's death.
+_CLAIM = returning_runs(
+    f"""
+    WITH locked AS (
+        SELECT id, attempt, status = 'pending' AS was_pending FROM pipeline_runs
+        WHERE id = :run AND status IN ('pending', 'running') FOR NO KEY UPDATE SKIP LOCKED
+    ), lease AS (
+        UPDATE run_leases
+        SET attempt = locked.attempt + 1, expires_at = now() + make_interval(secs => :seconds),
+            deaths = deaths + CAST(expires_at IS NOT NULL AS int)
+        FROM locked WHERE run_id = locked.id AND (expires_at IS NULL OR expires_at < now())
+        RETURNING run_leases.attempt, was_pending, checkpoint, deaths
     )
-    .returning(Run)
+    UPDATE pipeline_runs AS run
+    SET status = 'running', attempt = lease.attempt, revision = revision + 1, host_version = :version,
+        started_at = coalesce(started_at, now()),
+        retained_until = CASE WHEN was_pending THEN now() + (retained_until - created_at) ELSE retained_until END
+    FROM lease WHERE id = :run
+    RETURNING {RUN_COLUMNS}, was_pending, inputs, checkpoint, deaths
+    """,
+    *map(column, ("was_pending", "inputs", "checkpoint", "deaths")),
 )
 # Postgres takes these locks in the order of the clauses, which is the order that all transactions keep.
 _FENCE = text("""
     SELECT true FROM pipeline_runs AS run
     JOIN workspaces AS workspace ON workspace.id = run.workspace_id
     JOIN pipelines AS pipeline ON pipeline.id = run.pipeline_id
-    WHERE run.id = :run AND run.attempt = :held_attempt AND run.status = 'running'
+    WHERE run.id = :run AND run.attempt = :attempt AND run.status = 'running'
     FOR KEY SHARE OF workspace FOR KEY SHARE OF pipeline FOR NO KEY UPDATE OF run
 """)
-_END = _UPDATE.values(
-    finished_at=_NOW, total_duration_ms=cast(func.extract("epoch", _NOW - Run.started_at) * 1000, BigInteger)
-).returning(Run)
-_CLEAR_UP = text("""
-    WITH released AS (DELETE FROM run_leases WHERE run_id = ANY(:runs))
-    DELETE FROM run_items WHERE run_id = ANY(:runs) AND (outcome IS NULL OR outcome = 'unchanged')
+_PROGRESS = text(f"""
+    WITH progressed AS (
+        UPDATE pipeline_runs AS run SET revision = revision + 1, {_set_from_json(*_FIGURES)}
+        WHERE id = :run AND status = 'running'
+        RETURNING id
+    )
+    UPDATE run_leases SET checkpoint = CAST(:checkpoint AS jsonb), deaths = 0 FROM progressed WHERE run_id = id
+""")
+_END = returning_runs(f"""
+    WITH run AS (
+        UPDATE pipeline_runs AS run
+        SET revision = revision + 1, finished_at = statement_timestamp(),
+            total_duration_ms = extract(epoch FROM statement_timestamp() - started_at) * 1000,
+            {_set_from_json("status", "error", "warnings", "has_warnings", *_FIGURES)}
+        WHERE id = ANY(:runs) AND status IN ('pending', 'running')
+        RETURNING *
+    ), released AS (
+        DELETE FROM run_leases WHERE run_id = ANY(:runs)
+    ), tidied AS (
+        DELETE FROM run_items WHERE run_id = ANY(:runs) AND (outcome IS NULL OR outcome = 'unchanged')
+    )
+    SELECT {RUN_COLUMNS} FROM run
 """)
 
 
 async def claim(tx: Transaction, run_id: UUID) -> Claim | None:
     """Take the run under a new attempt number, unless it has ended or a live worker holds it."""
-    run = await tx.session.scalar(_LOCK_FOR_CLAIM, {"run": run_id})
-    if run is None or (lease := await leases.take(tx, run_id, run.attempt + 1)) is None:
+    values = {"run": run_id, "seconds": tx.services.settings.lease_seconds, "version": HOST_VERSION}
+    row = (await tx.session.execute(_CLAIM, values)).first()
+    if row is None:
         return None
-    inputs, was_pending = run.inputs, run.status is RunStatus.PENDING
-    run = (await tx.session.scalars(_START, {"run": run_id})).one()
+    run, was_pending, inputs, checkpoint, deaths = row
     if was_pending:
         tx.outbox.status_changed(run)
-    return Claim(run, inputs, lease.checkpoint, lease.deaths)
+    return Claim(run, inputs, checkpoint, deaths)
 
 
 async def fence(tx: Transaction, run: Run) -> None:
-    """The first statement of each transaction in which a worker writes for a run."""
-    if not await tx.session.scalar(_FENCE, _held(run)):
+    """The first statement of each later transaction in which a worker writes for a run."""
+    if not await tx.session.scalar(_FENCE, {"run": run.id, "attempt": run.attempt}):
         raise Superseded
 
 
-async def record_progress(tx: Transaction, run: Run, figures: Mapping[str, object]) -> None:
-    await tx.session.execute(_UPDATE.where(*_HELD).values(figures), _held(run))
+async def record_progress(tx: Transaction, run: Run, figures: Mapping[str, object], checkpoint: Json) -> None:
+    """After `claim` or `fence`."""
+    await tx.session.execute(_PROGRESS, {"run": run.id, "changes": to_json(figures), "checkpoint": to_json(checkpoint)})
     tx.outbox.run_progressed(run.id)
 
 
@@ -104,15 +134,19 @@ async def finish(
     warnings: Sequence[Notice] = (),
     figures: Mapping[str, object] | None = None,
 ) -> None:
+    """After `claim` or `fence`."""
     verdict = {
         "status": RunStatus.FAILED if error else RunStatus.SUCCEEDED,
         "error": error.to_json() if error else None,
         "warnings": [warning.to_json() for warning in warnings],
         "has_warnings": bool(warnings),
     }
-    ended = await tx.session.scalars(_END.where(*_HELD).values({**verdict, **(figures or {})}), _held(run))
-    if not await _announce_end(tx, list(ended)):
-        raise Superseded
+    await _end(tx, [run.id], {**verdict, **(figures or {})})
+
+
+async def fail(tx: Transaction, run: Run, error: Notice) -> None:
+    await fence(tx, run)
+    await finish(tx, run, error)
 
 
 async def cancel_run(ctx: Context, id: UUID) -> Run:
@@ -124,17 +158,14 @@ async def cancel_run(ctx: Context, id: UUID) -> Run:
 
 
 async def cancel_all(tx: Transaction, which: ColumnElement[bool]) -> list[Run]:
-    ended = await tx.session.scalars(_END.where(which, Run.status.in_(IN_FLIGHT)).values(status=RunStatus.CANCELLED))
-    return await _announce_end(tx, list(ended))
+    # Locking first waits for a batch that is being committed, so that the next statement sees its items.
+    in_flight = select(Run.id).where(which, Run.status.in_(IN_FLIGHT)).order_by(Run.id).with_for_update(key_share=True)
+    ids = list(await tx.session.scalars(in_flight))
+    return await _end(tx, ids, {"status": RunStatus.CANCELLED}) if ids else []
 
 
-async def _announce_end(tx: Transaction, runs: list[Run]) -> list[Run]:
-    if runs:
-        await tx.session.execute(_CLEAR_UP, {"runs": [run.id for run in runs]})
+async def _end(tx: Transaction, ids: list[UUID], changes: Mapping[str, object]) -> list[Run]:
+    runs = list(await tx.session.scalars(_END, {"runs": ids, "changes": to_json(changes)}))
     for run in runs:
         tx.outbox.status_changed(run)
     return runs
-
-
-def _held(run: Run) -> dict[str, object]:
-    return {"run": run.id, "held_attempt": run.attempt}

@@ -182,18 +182,23 @@ async def test_a_run_past_its_time_limit_fails_and_keeps_what_it_saved(stack, ap
     assert (run.status, run.error.code, len(await api.documents())) == ("FAILED", "TIMED_OUT", 3)
 
 
-async def test_a_new_run_does_not_wait_for_the_long_ones(stack, api, site):
+async def test_long_runs_yield_to_each_other_without_an_event_and_delay_no_new_run(own_stack, site, new_site):
+    stack = await own_stack(lease_seconds=60)
+    api = await stack.sign_in()
+    site.serve("/robots.txt", "User-agent: *\nCrawl-delay: 500", content_type="text/plain")
+    connector = await api.connector(config={"urls": [site.pages(2)]})
+    for _ in range(PLACES + 1):
+        await api.submit((await api.pipeline(connectorId=connector.id)).id)
     await stack.start_worker()
-    hold = site.hold("/long")
-    connector = await api.connector(config={"urls": [site.page("/long")], "timeoutSeconds": 300})
-    long_runs = [await api.submit((await api.pipeline(connectorId=connector.id)).id) for _ in range(PLACES + 10)]
-    assert (await api.run((await api.pipeline(site.page("/short"))).id)).status == "SUCCEEDED"
-    hold.release()
-    for run in long_runs:
-        assert counts(await api.wait(run.id)) == {"saved": 1, "added": 1}
-    # Those that had to yield were taken again, and that was no event.
-    assert await stack.sql("SELECT FROM pipeline_runs WHERE attempt > 1")
-    assert (await stack.sql("SELECT max(number) FROM events"))[0][0] == 3 * (len(long_runs) + 1)
+    await eventually(lambda: stack.sql("SELECT FROM run_leases WHERE attempt > 0 AND expires_at IS NULL"))
+    assert (await api.run((await api.pipeline((await new_site()).page("/"))).id)).status == "SUCCEEDED"
+
+    [(holder,)] = await stack.sql("SELECT run_id::text FROM run_leases WHERE expires_at IS NOT NULL LIMIT 1")
+    await api(CANCEL, id=holder)
+    await eventually(lambda: stack.sql("SELECT FROM pipeline_runs WHERE attempt > 1"))
+    assert (await stack.sql("SELECT max(number) FROM events"))[0][0] == 2 * (PLACES + 1) + 3 + 1
+    # The host's waiting time outlived the slice.
+    assert "/1" not in site.paths
 
 
 async def test_a_run_with_no_credit_fails_before_it_fetches(stack, site):
