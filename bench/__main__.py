@@ -1,0 +1,43 @@
+"""Sluiceway's speed, row by row. Each row starts its own `sluiceway up` on a scratch folder, with default settings."""
+
+import argparse
+import os
+import platform
+import resource
+import signal
+from importlib import import_module
+from pathlib import Path
+
+import uvloop
+
+from bench.setup import Setup
+
+ROWS = (
+    *("latency", "throughput", "history", "fanout", "subscribers"),
+    *("crawl", "long_crawl", "edits", "busy", "schedules", "idle"),
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (the default), and wide")
+    parser.add_argument("--peers", action="store_true", help="measure the peers too, and print the ratios to them")
+    parser.add_argument("--inputs", type=Path, default=Path("../shared"), help="the folder with data/ and peers/")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the large inputs; 0.1 gives a quick look")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - {*ROWS, "wide"}:
+        parser.error(f"no such row: {', '.join(sorted(unknown))}")
+
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # So that the servers are stopped.
+    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
+    setup = Setup(arguments.inputs.resolve(), arguments.peers, arguments.scale)
+    print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    for name in arguments.rows or ROWS:
+        row = import_module(f"bench.{name}" if name == "wide" else f"bench.rows.{name}")
+        print(f"\n{name} (load {os.getloadavg()[0]:.1f}): {row.__doc__.splitlines()[0]}", flush=True)
+        uvloop.run(row.measure(setup))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""The peers, each in an environment of its own in the cache folder. Each is measured once, with nothing beside it."""
+
+import json
+import shutil
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from bench.setup import CACHE, Setup
+from bench.stack import scratch_folder
+
+_PACKAGES = {
+    "dagster": [
+        *("dagster", "dagster-webserver", "dagster-postgres>=0.29", "sqlalchemy<2.1"),
+        *("psycopg2-binary>=2.9.9", "psycopg[binary]", "psutil"),
+    ],
+    "prefect": ["prefect", "psutil", "psycopg[binary]"],
+    "scrapy": ["scrapy", "trafilatura"],
+    "strawberry": ["strawberry-graphql", "starlette", "python-multipart", "uvicorn[standard]"],
+}
+
+
+def python_of(peer: str) -> str:
+    home = CACHE / peer
+    python, installed = str(home / "bin/python"), home / ".installed"
+    if not installed.exists():
+        uv = shutil.which("uv", path=Path(__file__).parents[1] / ".uv/bin") or "uv"
+        subprocess.run([uv, "venv", "-q", "--allow-existing", "--python", sys.executable, home], check=True)
+        install = [uv, "pip", "install", "-q", "--compile-bytecode", "--python", python, *_PACKAGES[peer]]
+        subprocess.run(install, check=True, cwd=home)
+        installed.touch()
+    return python
+
+
+def orchestrators(setup: Setup, key: str) -> dict[str, float]:
+    """One figure of Dagster and of Prefect, both tuned, by name and version."""
+    measured = [_orchestrator(setup, peer) for peer in ("dagster", "prefect") if setup.with_peers]
+    return {f"{figures['peer'].title()} {figures['version']}": figures[key] for figures in measured}
+
+
+@cache
+def _orchestrator(setup: Setup, peer: str) -> dict[str, Any]:
+    from server.local.postgres import local_postgres
+
+    with scratch_folder() as folder, local_postgres(folder / "data") as postgres:
+        return _figures(peer, setup.input(f"peers/{peer}_bench.py"), postgres.url, "--profile=tuned")
+
+
+def scrapy(setup: Setup, sitemap: str) -> dict[str, Any]:
+    return _figures("scrapy", setup.input("peers/crawl_bench.py"), sitemap)
+
+
+def _figures(peer: str, script: Path, *arguments: str) -> dict[str, Any]:
+    done = subprocess.run([python_of(peer), script, *arguments], capture_output=True, text=True, cwd=CACHE / peer)
+    if done.returncode:
+        raise SystemExit(f"{script.name} failed:\n{done.stderr[-3000:]}")
+    return json.loads(done.stdout.splitlines()[-1])

@@ -1,0 +1,34 @@
+"""Such runs finished per second, over 200 pipelines, each started through the API and seen by a subscriber."""
+
+import asyncio
+
+from bench import peers
+from bench.report import figure, target
+from bench.setup import Setup
+from bench.sockets import open_runner
+from bench.stack import open_stack
+from bench.usage import spending
+from bench.website import open_site
+
+PIPELINES = 200
+ROUNDS = 5
+
+
+async def measure(setup: Setup) -> None:
+    runs = PIPELINES * setup.scaled(ROUNDS)
+    with open_site() as site:
+        async with open_stack() as stack, open_runner(stack) as runner:
+            pipelines = [await stack.pipeline(f"{site}/changing/{n}") for n in range(PIPELINES)]
+
+            async def run_again_and_again(pipeline: str) -> None:
+                for _ in range(setup.scaled(ROUNDS)):
+                    await runner.run(pipeline)
+
+            await asyncio.gather(*map(runner.run, pipelines))
+            with spending(stack.process) as spent:
+                await asyncio.gather(*map(run_again_and_again, pipelines))
+    figure(f"{runs:,} runs", runs / spent.seconds, "runs/s", spent.per(runs, "run"))
+    if theirs := peers.orchestrators(setup, "runs_per_s"):
+        for name, rate in theirs.items():
+            figure(name, rate, "runs/s")
+        target("more than the better peer", runs / spent.seconds / max(theirs.values()), at_least=100)
