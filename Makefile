@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: install run test lint format schema
+.PHONY: install run test chaos lint format schema bench quality
 
 install: .venv/.installed
 
@@ -20,6 +20,9 @@ run: install
 test: install
 	$(BIN)/pytest
 
+chaos: install
+	$(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
+
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -32,3 +35,15 @@ format: install
 
 schema: install
 	$(BIN)/sluiceway schema > schema.graphql
+
+bench: install
+	$(BIN)/python -m bench --peers $(ROWS)
+
+# Python's documentation shows how code blocks fare. Without apt, that part is left out.
+BENCH_CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/sluiceway-bench
+$(BENCH_CACHE)/python-doc:
+	-mkdir -p $(@D) && cd $(@D) && apt-get download python3.11-doc && dpkg-deb -x python3.11-doc_*.deb $@
+
+quality: install $(BENCH_CACHE)/python-doc
+	$(UV) run --with trafilatura python bench/extraction.py --docs $(BENCH_CACHE)/python-doc/usr/share/doc/python3.11/html
+	$(UV) run --with bm25s --with pystemmer python bench/search.py
