@@ -14,7 +14,7 @@ from graph.run_reports import ItemOutcome, ResultsSummary, RunError, RunItem, St
 from graph.values import BigInt, PipelineId, RunId, WorkspaceId, arg, field, parse_id, present
 from sluiceway.infra.paging import Page, Window
 from sluiceway.pipelines.definitions import read_pipelines
-from sluiceway.runs import history, results, retention, transitions
+from sluiceway.runs import history, results, retention, transitions, watching
 from sluiceway.runs.summaries import Notice, Results, Stage
 from sluiceway.triggers import manual
 
@@ -38,10 +38,14 @@ class Run:
     host_version: str | None = field("The version of Sluiceway that executed it.")
     retained_until: datetime = field("From when `pruneRuns` takes it.")
 
-    @strawberry.field(description="The pipeline as it is now.", graphql_type=refs.Pipeline)
+    @strawberry.field(
+        description="The pipeline as it is now. `runStatus` gives a deleted one as it last saw it.",
+        graphql_type=refs.Pipeline,
+    )
     @staticmethod
     async def pipeline(run: Parent[models.Run], info: Info) -> models.Pipeline:
-        return present(await info.context.load(read_pipelines, run.workspace_id, run.pipeline_id), "pipeline")
+        current = await info.context.load(read_pipelines, run.workspace_id, run.pipeline_id)
+        return present(current or watching.last_known_pipeline(run), "pipeline")
 
     @strawberry.field(description="Why it failed.", graphql_type=RunError | None)
     @staticmethod

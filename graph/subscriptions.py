@@ -16,7 +16,10 @@ from sluiceway.runs import watching as runs
 from sluiceway.runs.history import read_runs
 
 ChangeKind = Annotated[
-    pipelines.ChangeKind, strawberry.enum(name="PipelineChangeKind", description="What happened to a pipeline.")
+    pipelines.ChangeKind,
+    strawberry.enum(
+        name="PipelineChangeKind", description="What happened to a pipeline. `READY` comes first, and is about none."
+    ),
 ]
 
 
@@ -41,7 +44,7 @@ class RunEvent:
 @strawberry.type(description="A change to a workspace's list of pipelines.")
 class PipelineChange:
     kind: ChangeKind = field("What happened.")
-    pipeline_id: ID = field("The pipeline's id.")
+    pipeline_id: ID | None = field("The pipeline's id. Null with `READY`.")
 
     @strawberry.field(description="The pipeline as it is now. Null once it is deleted.", graphql_type=Pipeline | None)
     @staticmethod
@@ -86,7 +89,9 @@ class Subscription:
         return pipelines.watch_pipeline(info.context.watcher, parse_id(id))
 
     @strawberry.subscription(
-        description="Which of a workspace's pipelines was created, changed or deleted.", graphql_type=PipelineChange
+        description="First `READY`, then which of a workspace's pipelines was created, changed or deleted. A list "
+        "that is read after `READY` misses no change.",
+        graphql_type=PipelineChange,
     )
     def pipelines_changed(
         self, info: Info, workspace_id: WorkspaceId

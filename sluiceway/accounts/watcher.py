@@ -1,6 +1,7 @@
 """Subscribers. Each outlives the request that began it, so its access is checked again while it watches."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -21,9 +22,9 @@ log = structlog.get_logger()
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_RECHECK_SECONDS = 1.5
+_RECHECK_SECONDS = 1
 # Deleting a workspace takes its members' access and cancels its runs at once. This lets the last events out.
-_GRACE_SECONDS = 1
+_GRACE_SECONDS = 1.5
 
 
 class Watcher:
@@ -36,6 +37,7 @@ class Watcher:
         self._workspace_id: UUID | None = None
         self._inbox: Inbox[Any] | None = None
         self._refusal: Refusal | None = None
+        self._outside_since: float | None = None
 
     def confine_to(self, workspace_id: UUID) -> None:
         """From now on it sees this workspace alone, and ends when it may no longer read it."""
@@ -64,13 +66,20 @@ class Watcher:
         try:
             if principal is None:
                 raise Unauthenticated("This subscription's token was revoked or has expired. Use another token.")
-            if self._workspace_id is not None:
+            if self._workspace_id is not None and not self._is_in_grace(principal):
                 principal.require(self._workspace_id, Permission.CONNECTORS_READ)
                 self.principal = principal.within(self._workspace_id)
         except Refusal as refusal:
             self._refusal = refusal
-            if self._inbox:
+            if self._inbox is not None:
                 self._inbox.close(refusal)
+
+    def _is_in_grace(self, principal: Principal) -> bool:
+        if self._workspace_id in principal.grants:
+            self._outside_since = None
+            return False
+        self._outside_since = self._outside_since or time.monotonic()
+        return time.monotonic() - self._outside_since < _GRACE_SECONDS
 
 
 class Watchers:
@@ -78,6 +87,10 @@ class Watchers:
         self.hub = Hub(services)
         self._services = services
         self._watchers: set[Watcher] = set()
+
+    @property
+    def count(self) -> int:
+        return len(self._watchers)
 
     @contextmanager
     def admit(self, principal: Principal) -> Iterator[Watcher]:
@@ -100,7 +113,6 @@ class Watchers:
     async def _recheck(self, watchers: list[Watcher]) -> None:
         if watchers:
             current = await self._services.read(tokens.principals, list({w.principal.token.id for w in watchers}))
-            await asyncio.sleep(_GRACE_SECONDS)
             for watcher in watchers:
                 watcher.recheck(current.get(watcher.principal.token.id))
 

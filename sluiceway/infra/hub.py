@@ -29,6 +29,9 @@ class Inbox(Generic[T]):
         self._filled = asyncio.Event()
         self._error: Exception | None = None
 
+    def __len__(self) -> int:
+        return len(self._values)
+
     def put(self, values: Sequence[T]) -> None:
         self._values.extend(values)
         self._filled.set()
@@ -64,11 +67,15 @@ class _Feed(Generic[T]):
         while self._stale and self.inboxes:
             self._stale = False
             try:
-                values = await database.patiently(lambda: self._services.read(self._reader, self._last))
+                values = await self._services.read(self._reader, self._last)
             except Exception as error:
-                for inbox in self.inboxes:
-                    inbox.close(error)
-                return
+                if database.is_outage(error):
+                    self._stale = True
+                    await asyncio.sleep(database.RETRY_SECONDS)
+                else:
+                    for inbox in self.inboxes:
+                        inbox.close(error)
+                continue
             if values:
                 self._last = values[-1]
                 for inbox in self.inboxes:
@@ -83,6 +90,11 @@ class Hub:
     @property
     def followers(self) -> int:
         return sum(len(feed.inboxes) for feed in self._feeds.values())
+
+    @property
+    def buffered(self) -> int:
+        """How many values wait for followers that have not taken them."""
+        return sum(len(inbox) for feed in self._feeds.values() for inbox in feed.inboxes)
 
     @contextmanager
     def follow(self, topic: str, reader: Reader[T], size: int, *, at_once: bool) -> Iterator[Inbox[T]]:
@@ -122,7 +134,8 @@ class Hub:
                 feed.wake()
             while not lost.is_set():
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(lost.wait(), _PING_SECONDS)
+                    async with asyncio.timeout(_PING_SECONDS):
+                        await lost.wait()
                 # A connection that was cut without a word only shows when it is used.
                 await connection.execute(f"LISTEN {CHANNEL}", timeout=_PING_SECONDS)
         finally:

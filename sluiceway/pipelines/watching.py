@@ -17,6 +17,7 @@ Revisions = dict[UUID, int]
 
 
 class ChangeKind(Enum):
+    READY = auto()
     CREATED = auto()
     CHANGED = auto()
     DELETED = auto()
@@ -25,9 +26,10 @@ class ChangeKind(Enum):
 @dataclass(frozen=True)
 class PipelineChange:
     workspace_id: UUID
-    pipeline_id: UUID
+    pipeline_id: UUID | None
     kind: ChangeKind
-    edit_revision: int
+    # Equal changes share one answer, so this tells two edits apart.
+    edit_revision: int = 0
 
 
 async def watch_pipeline(watcher: Watcher, id: UUID) -> AsyncGenerator[Pipeline, None]:
@@ -53,6 +55,7 @@ async def watch_pipelines(watcher: Watcher, workspace_id: UUID) -> AsyncGenerato
     watcher.confine_to(workspace_id)
     with watcher.follow(topic("pipelines", workspace_id), reread, at_once=True) as inbox:
         known = await inbox.get()
+        yield PipelineChange(workspace_id, None, ChangeKind.READY)
         while True:
             current = await inbox.get()
             for change in _changes(workspace_id, known, current):

@@ -3,74 +3,111 @@
 import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import suppress
+from datetime import timedelta
 from uuid import UUID
 
 from sqlalchemy import inspect, select
 
-from models import IN_FLIGHT, Event, EventLog, Run
+from models import IN_FLIGHT, Event, EventLog, Pipeline, Run
 from sluiceway.accounts.context import Context
+from sluiceway.accounts.permissions import Permission
 from sluiceway.accounts.watcher import Watcher
 from sluiceway.errors import Conflict, Invalid, NotFound
 from sluiceway.infra.events import topic
 from sluiceway.infra.hub import Inbox
 from sluiceway.infra.services import Transaction
 from sluiceway.pipelines.definitions import read_pipeline
-from sluiceway.runs.history import read_run
 
 PROGRESS_INTERVAL_SECONDS = 0.25
-EVENT_BUFFER = 256
+# A subscriber that falls further behind than this reads the log for itself.
+EVENT_BUFFER = 1000
 
 
 async def watch_run(watcher: Watcher, id: UUID) -> AsyncGenerator[Run, None]:
-    async def reread(tx: Transaction, _: object) -> list[Run | None]:
-        return [await tx.session.get(Run, id)]
+    first = await watcher.read(_read_first, id)
+    watcher.confine_to(first.workspace_id)
+    if first.status not in IN_FLIGHT:
+        yield first
+        return
 
-    # Following comes before the first reading, so nothing falls between them.
-    with watcher.follow(topic("run", id), reread) as inbox:
-        run = await watcher.read(read_run, id)
-        watcher.confine_to(run.workspace_id)
+    async def reread(tx: Transaction, last: Run | None) -> list[Run]:
+        return [await _read_with_pipeline(tx, id) or await _as_it_ended(tx, last or first)]
+
+    # All that is sent comes from the shared readings, so the end of a deleted run is no older than any of it.
+    with watcher.follow(topic("run", id), reread, at_once=True) as inbox:
+        run = await _newer(inbox, first.revision - 1)
         yield run
         while run.status in IN_FLIGHT:
-            run = await _next_to_send(inbox, run) or await watcher.read(_as_it_ended, run)
+            run = await _next_to_send(inbox, run)
             yield run
 
 
-async def _next_to_send(inbox: Inbox[Run | None], sent: Run) -> Run | None:
-    """A new status at once, or the latest progress once the interval has passed. None if the run was deleted."""
+def last_known_pipeline(run: Run) -> Pipeline | None:
+    """Of a run that is being watched: its pipeline as it was last read, which may have been deleted since."""
+    return inspect(run).info.get("pipeline")
+
+
+async def _read_first(ctx: Context, id: UUID) -> Run:
+    if (run := await _read_with_pipeline(ctx, id)) is None:
+        raise NotFound("run")
+    ctx.principal.require(run.workspace_id, Permission.CONNECTORS_READ, "run")
+    return run
+
+
+async def _read_with_pipeline(tx: Transaction, id: UUID) -> Run | None:
+    query = select(Run, Pipeline).join(Pipeline, Pipeline.id == Run.pipeline_id).where(Run.id == id)
+    row = (await tx.session.execute(query)).first()
+    return None if row is None else _remembering(*row)
+
+
+def _remembering(run: Run, pipeline: Pipeline | None) -> Run:
+    inspect(run).info["pipeline"] = pipeline
+    return run
+
+
+async def _next_to_send(inbox: Inbox[Run], sent: Run) -> Run:
+    """A new status at once, or the latest progress once the interval has passed."""
     quiet_until = asyncio.get_running_loop().time() + PROGRESS_INTERVAL_SECONDS
-    latest = await _newer(inbox, sent)
+    latest = await _newer(inbox, sent.revision)
     with suppress(TimeoutError):
         async with asyncio.timeout_at(quiet_until):
-            while latest and latest.status is sent.status:
-                latest = await _newer(inbox, latest)
+            while latest.status is sent.status:
+                latest = await _newer(inbox, latest.revision)
     return latest
 
 
-async def _newer(inbox: Inbox[Run | None], than: Run) -> Run | None:
-    while (run := await inbox.get()) and run.revision <= than.revision:
+async def _newer(inbox: Inbox[Run], revision: int) -> Run:
+    while (run := await inbox.get()).status in IN_FLIGHT and run.revision <= revision:
         pass
     return run
 
 
-async def _as_it_ended(ctx: Context, deleted: Run) -> Run:
+async def _as_it_ended(tx: Transaction, deleted: Run) -> Run:
     """The row has gone with its pipeline, but the log still says how the run ended."""
     query = select(Event).where(Event.workspace_id == deleted.workspace_id, Event.run_id == deleted.id)
-    event = await ctx.session.scalar(query.order_by(Event.number.desc()).limit(1))
+    event = await tx.session.scalar(query.order_by(Event.number.desc()).limit(1))
     if event is None or event.status in IN_FLIGHT:
         raise NotFound("run")
     columns = {name: value for name, value in vars(deleted).items() if name in inspect(Run).column_attrs}
-    return Run(**columns | {"status": event.status, "finished_at": event.at})
+    ending = {
+        "status": event.status,
+        "finished_at": event.at,
+        "total_duration_ms": deleted.started_at and (event.at - deleted.started_at) // timedelta(milliseconds=1),
+        "result_blob_key": None,
+    }
+    return _remembering(Run(**columns | ending), last_known_pipeline(deleted))
 
 
 async def watch_events(
     watcher: Watcher, workspace_id: UUID, pipeline_id: UUID | None, after: str | None
 ) -> AsyncGenerator[Event, None]:
     async def newest(tx: Transaction, last: Event | None) -> list[Event]:
-        query = select(Event).where(Event.workspace_id == workspace_id, Event.number > (last.number if last else 0))
+        query = select(Event).where(Event.workspace_id == workspace_id, Event.number > (last.number if last else head))
         return list(await tx.session.scalars(query.order_by(Event.number.desc()).limit(EVENT_BUFFER)))[::-1]
 
     watcher.confine_to(workspace_id)
-    position = watcher.principal.event_heads[workspace_id] if after is None else _parse_cursor(after)
+    head = watcher.principal.event_heads[workspace_id]
+    position = head if after is None else _parse_cursor(after)
     with watcher.follow(topic("events", workspace_id), newest, EVENT_BUFFER) as inbox:
         if pipeline_id:
             await watcher.read(_check_pipeline, workspace_id, pipeline_id, position)

@@ -3,7 +3,6 @@
 A new root field needs a line in ROOTS, and a new type one in GUARDED_TYPES or OPEN_TYPES.
 """
 
-import asyncio
 from collections import deque
 from dataclasses import dataclass
 from string import Template
@@ -240,10 +239,10 @@ class World:
             if path.operation != "subscription":
                 return None, encode(await client(text))
             async with client.subscribe(text) as events:
-                first = asyncio.ensure_future(events.next())
-                while name_of(path.steps[0]) == "pipelinesChanged" and not first.done():
+                if name_of(path.steps[0]) == "pipelinesChanged":
+                    await events.next()
                     await self.owner(Path.of_root(root_named("updatePipeline")).text(self.values))
-                return None, encode(await first)
+                return None, encode(await events.next())
         except Refused as refusal:
             return refusal.code, f"{refusal.message} {encode(refusal.data)}"
 

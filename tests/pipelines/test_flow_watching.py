@@ -1,5 +1,3 @@
-import asyncio
-
 import pytest
 
 from tests.flow.editor import FIRST_EDGE, PIPELINE, open_editor
@@ -25,24 +23,16 @@ async def test_an_open_editor_gets_the_pipeline_then_each_edit_until_it_is_delet
 
 
 async def test_a_list_learns_which_pipeline_was_created_changed_or_deleted(stack, api):
-    probe = await open_editor(api)
+    await open_editor(api)
     async with api.subscribe(LIST_CHANGED, id=api.workspace_id) as changes:
-        # It has no first value, so only a change that arrives shows that it has begun.
-        begun = asyncio.ensure_future(changes.next())
-        while not begun.done():
-            await probe.update("end")
-        await begun
-
-        def of_another(change):
-            return change.pipelineId != probe.id
-
+        assert await changes.next() == {"pipelineId": None, "kind": "READY"}
         await open_editor(await stack.sign_in())
         editor = await open_editor(api)
-        assert await changes.until(of_another) == {"pipelineId": editor.id, "kind": "CREATED"}
+        assert await changes.next() == {"pipelineId": editor.id, "kind": "CREATED"}
         await editor.add("Label")
-        assert await changes.until(of_another) == {"pipelineId": editor.id, "kind": "CHANGED"}
+        assert await changes.next() == {"pipelineId": editor.id, "kind": "CHANGED"}
         await api(DELETE, id=editor.id)
-        assert await changes.until(of_another) == {"pipelineId": editor.id, "kind": "DELETED"}
+        assert await changes.next() == {"pipelineId": editor.id, "kind": "DELETED"}
 
 
 async def test_a_stranger_can_follow_neither(stack, api):

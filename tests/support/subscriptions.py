@@ -57,6 +57,8 @@ class Subscription:
 
     def reset(self):
         """Vanish: a TCP reset, with no goodbye."""
+        if self._transport is None or self._transport.is_closing():
+            return
         self._transport.get_extra_info("socket").setsockopt(
             socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
         )
@@ -67,12 +69,15 @@ class Subscription:
 async def over_websocket(http, url, credentials, request, protocol):
     async with http.ws_connect(url, protocols=[protocol], max_msg_size=0) as ws:
 
+        async def next_message():
+            frame = await ws.receive()
+            if frame.type != WSMsgType.TEXT:
+                raise ConnectionError(f"The WebSocket gave {frame}")
+            return decode(frame.data)
+
         async def receive():
             while True:
-                frame = await ws.receive()
-                if frame.type != WSMsgType.TEXT:
-                    raise ConnectionError(f"The WebSocket gave {frame}")
-                message = decode(frame.data)
+                message = await next_message()
                 if message.type == "complete":
                     return None
                 if message.type == "error":
@@ -81,7 +86,7 @@ async def over_websocket(http, url, credentials, request, protocol):
                     return message.payload
 
         await ws.send_json({"type": "connection_init", "payload": credentials})
-        assert (await ws.receive_json())["type"] == "connection_ack"
+        assert (await next_message()).type == "connection_ack"
         start = "start" if protocol == "graphql-ws" else "subscribe"
         await ws.send_str(encode({"id": "1", "type": start, "payload": request}))
         yield Subscription(receive, ws._response.connection.transport)
