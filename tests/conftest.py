@@ -1,6 +1,5 @@
 """Fixtures over the real thing. They import the server only when used, so tests that need none stay quick."""
 
-import os
 from contextlib import AsyncExitStack
 
 import pytest
@@ -9,10 +8,9 @@ pytest.register_assert_rewrite("tests.support")
 
 
 def pytest_configure():
-    # A developer's own settings must never lead the tests to real data.
-    for name in list(os.environ):
-        if name.startswith(("SLUICEWAY_", "PIPELINE_RUNS_")) and name != "SLUICEWAY_CACHE_DIR":
-            del os.environ[name]
+    from tests.support.processes import forget_own_settings
+
+    forget_own_settings()
 
 
 @pytest.fixture(scope="session")

@@ -2,14 +2,19 @@ import asyncio
 import signal
 import sys
 from contextlib import suppress
+from functools import partial
 from uuid import uuid4
 
+import structlog
 from redis import RedisError
 
 from sluiceway.execution.engine import Engine
+from sluiceway.infra import database, stalls
 from sluiceway.infra.services import Services
 from workers.actors import consuming
 from workers.duties import duties, repeat
+
+log = structlog.get_logger()
 
 
 async def work(services: Services) -> None:
@@ -21,10 +26,14 @@ async def work(services: Services) -> None:
         asyncio.get_running_loop().add_signal_handler(signal_number, stop.set)
 
     engine, name = Engine(services), uuid4().hex
+    spare = database.create_engine(services.database_url)
     async with consuming(services.redis_url, engine):
         tasks = [asyncio.create_task(repeat(*duty)) for duty in duties(services, engine, name)]
+        tasks.append(asyncio.create_task(repeat(1, partial(stalls.end_frozen_transactions, spare))))
+        log.info("working")
         await stop.wait()
         for task in tasks:
             task.cancel()
+    await spare.dispose()
     with suppress(RedisError):
         await services.queue.withdraw_worker(name)

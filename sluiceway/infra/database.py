@@ -1,6 +1,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
+from uuid import uuid4
 
 import asyncpg
 import orjson
@@ -16,7 +17,8 @@ POOL_SIZE = 12
 RETRY_SECONDS = 0.25
 
 _SESSION_SETTINGS = {
-    "application_name": "sluiceway",
+    # Tells one process's sessions from another's.
+    "application_name": f"sluiceway {uuid4().hex[:12]}",
     # One frozen process would otherwise hold its workspace's locks for ever.
     "idle_in_transaction_session_timeout": "10s",
     "timezone": "UTC",
@@ -78,6 +80,9 @@ def to_json(value: Any) -> str:
 def is_outage(error: BaseException) -> bool:
     """Whether the database was away, so the same work may succeed later."""
     if isinstance(error, exc.DBAPIError) and error.connection_invalidated:
+        return True
+    # SQLAlchemy lets this one through as it is when a connection is lost while it is being set up.
+    if isinstance(error, asyncpg.InterfaceError) and str(error) == "connection is closed":
         return True
     lost = Unavailable | ConnectionError | exc.TimeoutError | asyncpg.InternalClientError
     return isinstance(error, lost) or _state(error).startswith(_OUTAGE_STATES)

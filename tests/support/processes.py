@@ -14,6 +14,13 @@ from tests.support.answers import decode
 SLUICEWAY = str(Path(sys.executable).with_name("sluiceway"))
 
 
+def forget_own_settings():
+    """A developer's own settings must never lead the tests to real data."""
+    for name in list(os.environ):
+        if name.startswith(("SLUICEWAY_", "PIPELINE_RUNS_")) and name != "SLUICEWAY_CACHE_DIR":
+            del os.environ[name]
+
+
 class Process:
     """A worker or a server. It never outlives the tests, and without `log` its output is the current test's."""
 

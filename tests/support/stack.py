@@ -71,9 +71,10 @@ class Stack:
         finally:
             event.remove(engine, "before_cursor_execute", record)
 
-    def launch(self, *arguments, **settings):
+    def launch(self, *arguments, log=None, **settings):
         """Start `sluiceway ...` without waiting for it. It is killed with the stack."""
-        self._processes.append(processes.Process(arguments, self.env | _environment(settings), self.settings.data_dir))
+        env = self.env | _environment(settings)
+        self._processes.append(processes.Process(arguments, env, self.settings.data_dir, log))
         return self._processes[-1]
 
     async def start_worker(self, **settings):

@@ -1,0 +1,5 @@
+from tests.chaos.trial import Size, run_trial
+
+
+async def test_faults_lose_nothing_and_double_nothing(tmp_path):
+    assert await run_trial(seed=1, size=Size(pipelines=32, rounds=2, faults=8), logs=tmp_path) == []

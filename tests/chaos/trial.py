@@ -1,0 +1,121 @@
+"""The same work twice, without faults and with them, and the comparison."""
+
+import asyncio
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from random import Random
+
+from tests.chaos import checks, faults
+from tests.chaos.cluster import LEASE_SECONDS, open_cluster
+from tests.chaos.workload import Workload
+from tests.support import eventually
+from tests.support.site import open_site
+
+# With no run ending for this long, the installation is stuck.
+_STUCK_SECONDS = 90
+_CALM_RUNS_AT_ONCE = 40
+
+
+@dataclass(frozen=True)
+class Size:
+    pipelines: int
+    rounds: int
+    faults: int
+
+
+async def run_trial(seed, size, logs, say=print):
+    """Returns the violations. The processes' output goes to the folder `logs`."""
+    async with open_cluster(logs) as cluster, open_site() as site:
+        calm, stormy = (Workload(cluster, site, seed, size.pipelines, size.rounds) for _ in range(2))
+        async with _under_way(cluster, calm):
+            while calm.allowed < calm.total:
+                calm.allow(min(calm.done + _CALM_RUNS_AT_ONCE, calm.total))
+                await _done(calm, calm.done + 1)
+        reference = await checks.read_record(cluster, calm)
+        say(f"Without faults: {_summary(reference)}")
+
+        async with _under_way(cluster, stormy):
+            spans = await _storm(cluster, site, stormy, faults.draw(Random(seed), size.faults), say)
+        record = await checks.read_record(cluster, stormy)
+        say(f"With {size.faults} faults: {_summary(record)}")
+        ended = [f"{name} ended by itself" for name, process in cluster.processes.items() if not process.running]
+
+    violations = [
+        *ended,
+        *checks.each_lost_run_had_cause(reference, []),
+        *checks.each_lost_run_had_cause(record, spans),
+    ]
+    violations += checks.no_process_met_the_unexpected(logs)
+    for each in (reference, record):
+        violations += checks.each_run_ended_once(each)
+        violations += checks.each_crawl_was_charged_once(each)
+        violations += checks.each_subscriber_saw_each_event(each)
+    return violations + list(checks.equals_the_fault_free_pass(record, reference))
+
+
+@asynccontextmanager
+async def _under_way(cluster, workload):
+    """The block lets the runs begin. Leaving it waits for them to end, and for the subscribers to hear of it."""
+    await workload.prepare()
+    async with asyncio.TaskGroup() as tasks:
+        listening = [tasks.create_task(workload.listen(subscriber)) for subscriber in workload.subscribers]
+        for job in workload.jobs:
+            tasks.create_task(workload.work(job))
+        yield
+        await _done(workload, workload.total)
+        heads = {str(id): head for id, head in await cluster.stack.sql("SELECT workspace_id, head FROM event_logs")}
+        # The checks name whoever is still behind.
+        with suppress(AssertionError):
+            await eventually(lambda: all(len(s.events) >= heads[s.owner.workspace_id] for s in workload.subscribers))
+        for task in listening:
+            task.cancel()
+
+
+async def _storm(cluster, site, workload, drawn, say):
+    """Each fault strikes a new wave of runs, and may overlap the faults before it. Returns when leases were at risk."""
+    spans = []
+
+    async def strike(fault):
+        start = datetime.now(UTC)
+        if process := cluster.processes.get(fault.target):
+            assert process.running, f"{fault.target} ended by itself"
+        await fault.strike(cluster, fault.target, fault.seconds)
+        cluster.busy[fault.target].release()
+        if fault.can_cost_a_lease:
+            spans.append((start, datetime.now(UTC) + timedelta(seconds=LEASE_SECONDS)))
+
+    async with asyncio.TaskGroup() as tasks:
+        for number, fault in enumerate(drawn, 1):
+            await _done(workload, workload.total * (number - 3) // len(drawn))
+            await cluster.busy[fault.target].acquire()
+            site.requests.clear()
+            workload.allow(workload.total * number // len(drawn))
+            # With both workers down, or Postgres, it strikes all the same.
+            with suppress(AssertionError):
+                await eventually(lambda: site.requests, 2)
+            await asyncio.sleep(fault.delay)
+            say(f"{number:3}. {fault}, with {workload.allowed - workload.done} runs open and {workload.done} done")
+            tasks.create_task(strike(fault))
+    return spans
+
+
+async def _done(workload, count):
+    while (done := workload.done) < count:
+        try:
+            await eventually(lambda done=done: workload.done > done, _STUCK_SECONDS)
+        except AssertionError:
+            raise AssertionError(
+                f"{workload.allowed - done} runs are open, and none ended in {_STUCK_SECONDS} s"
+            ) from None
+
+
+def _summary(record):
+    runs, subscribers = record.runs.values(), record.workload.subscribers
+    return (
+        f"{len(runs)} runs, of which {sum(run['attempt'] > 1 for run in runs)} were taken up again and "
+        f"{len(record.lost)} failed as WORKER_LOST; {sum(map(len, record.documents.values()))} documents; "
+        f"{sum(record.spent.values())} micros; {len(subscribers)} subscribers saw "
+        f"{sum(len(each.events) for each in subscribers)} events "
+        f"in {sum(each.connections for each in subscribers)} tries to connect"
+    )
