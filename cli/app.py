@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import crawl, knowledge, operating, pipelines, runs
+from cli import crawl, knowledge, links, operating, pipelines, runs
 from cli.errors import CommandError
 from cli.terminal import note
 from sluiceway.errors import Refusal, SetupError
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.add_typer(operating.commands)
 app.add_typer(operating.credit, name="credit")
+app.add_typer(links.commands)
 app.add_typer(crawl.commands)
 app.add_typer(knowledge.commands)
 app.add_typer(pipelines.commands, name="pipelines")

@@ -1,6 +1,5 @@
 """The operator's commands. Each imports the server only when it is called, so that the other commands start quickly."""
 
-import shutil
 import sys
 from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ import typer
 
 from cli.errors import CommandError
 from cli.formats import dollars
+from cli.greeting import greet
 from cli.terminal import note, say
 
 if TYPE_CHECKING:
@@ -31,18 +31,7 @@ def up(host: Host = None, port: Port = None) -> None:
     from server.up import up
 
     settings = _settings(host=host, port=port)
-
-    def greet(url: str) -> None:
-        program = "sluiceway" if shutil.which("sluiceway") else sys.argv[0]
-        say("Sluiceway is running. Ctrl-C stops it.")
-        say()
-        say(f"  GraphiQL  {url}/graphql")
-        say('  Sign in   put {"Authorization": "Bearer <token>"} in its Headers tab')
-        say(f"  Token     cat {settings.data_dir / 'token'}")
-        say(f"  Try       {program} crawl URL")
-        say()
-
-    up(settings, greet)
+    up(settings, lambda url: greet(url, settings.data_dir))
 
 
 @commands.command()

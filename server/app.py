@@ -4,13 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from graph.schema import schema
 from starlette.applications import Starlette
-from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
-from starlette.routing import Route, WebSocketRoute
+from starlette.routing import Mount, Route, WebSocketRoute
 
-from server import health, results
+from graph.schema import schema
+from server import health, pages, results
+from server.cors import cors
 from server.graphql_view import GraphQLView
 from server.mcp.endpoint import McpEndpoint
 from server.resources import Resources
@@ -29,7 +28,7 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
         async with open_services(settings) as services, open_watchers(services) as watchers:
             yield Resources(services=services, watchers=watchers)
 
-    graphql = GraphQLView(schema, stopping)
+    graphql = GraphQLView(schema, stopping, settings.allowed_origins)
     routes = [
         Route("/graphql", graphql, methods=["GET", "POST"]),
         WebSocketRoute("/graphql", graphql),
@@ -37,11 +36,8 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
         Route("/mcp", McpEndpoint()),
         Route("/healthz", health.alive),
         Route("/readyz", health.ready),
-        Route("/", _home),
+        Route("/", pages.console),
+        Mount("/assets", pages.assets()),
     ]
-    return Starlette(routes=routes, lifespan=lifespan, max_body_size=MAX_REQUEST_BYTES)
-
-
-async def _home(_: Request) -> Response:
-    # Relative, so that it also holds below a proxy's prefix.
-    return RedirectResponse("graphql")
+    middleware = [cors(settings.allowed_origins)]
+    return Starlette(routes=routes, middleware=middleware, lifespan=lifespan, max_body_size=MAX_REQUEST_BYTES)

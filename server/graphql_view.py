@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Collection, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -14,11 +14,13 @@ from starlette.types import Receive, Scope, Send
 from starlette.websockets import WebSocket, WebSocketState
 from strawberry import UNSET, Schema
 from strawberry.asgi import ASGIWebSocketAdapter, GraphQL
+from strawberry.http import GraphQLHTTPResponse
 from strawberry.http.exceptions import WebSocketDisconnected
 from strawberry.subscriptions import GRAPHQL_SSE_PROTOCOL, GRAPHQL_TRANSPORT_WS_PROTOCOL, GRAPHQL_WS_PROTOCOL
 from strawberry.types.unset import UnsetType
 
 from graph.context import Caller
+from server import negotiation, pages
 from server.refusals import refusal_response
 from server.resources import caller_of
 from server.streaming import Stream
@@ -36,15 +38,14 @@ class _WebSocket(ASGIWebSocketAdapter):
 class GraphQLView(GraphQL[Caller, None]):
     websocket_adapter_class = _WebSocket
 
-    def __init__(self, schema: Schema, stopping: asyncio.Event) -> None:
+    def __init__(self, schema: Schema, stopping: asyncio.Event, allowed_origins: Collection[str]) -> None:
         super().__init__(
             schema,
             subscription_protocols=(GRAPHQL_TRANSPORT_WS_PROTOCOL, GRAPHQL_WS_PROTOCOL, GRAPHQL_SSE_PROTOCOL),
             # Clients of `graphql-ws` give up after 30 s of silence.
             keep_alive=True,
             keep_alive_interval=15,
-            # Only a bearer token signs in, never a cookie, so a page elsewhere can borrow nobody's access.
-            allowed_origins=["*"],
+            allowed_origins=allowed_origins,
         )
         self._stopping = stopping
 
@@ -62,6 +63,21 @@ class GraphQLView(GraphQL[Caller, None]):
 
     async def get_context(self, request: Request | WebSocket, response: Response | WebSocket) -> Caller:
         return caller_of(request)
+
+    async def render_graphql_ide(self, request: Request) -> Response:
+        return pages.graphiql() or await super().render_graphql_ide(request)
+
+    async def get_sub_response(self, request: Request | WebSocket) -> Response:
+        return Response(media_type=negotiation.media_type_for(request.headers.get("accept", "")))
+
+    def create_response(
+        self, response_data: GraphQLHTTPResponse | list[GraphQLHTTPResponse], sub_response: Response
+    ) -> Response:
+        status = 200
+        if isinstance(response_data, dict) and negotiation.is_request_error(response_data):
+            response_data.pop("data", None)
+            status = 400 if sub_response.media_type == negotiation.GRAPHQL_RESPONSE else 200
+        return Response(self.encode_json(response_data), status, media_type=sub_response.media_type)
 
     async def on_ws_connect(self, context: Caller) -> UnsetType:
         # A browser cannot set a WebSocket's headers.

@@ -1,10 +1,11 @@
 """Settings come from the environment, then from `.env` in the working folder."""
 
+from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import AnyHttpUrl, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sluiceway.errors import SetupError
@@ -24,6 +25,7 @@ class Settings(BaseSettings):
     secret_key: SecretStr | None = Field(default=None, min_length=32)
     blob_url: str | None = None
     allowed_networks: Annotated[tuple[Network, ...], NoDecode] = ()
+    allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
     disabled_connector_types: Annotated[frozenset[str], NoDecode] = frozenset()
     migrating_connector_types: Annotated[frozenset[str], NoDecode] = frozenset()
     crawl_price_micros: int = Field(default=0, ge=0)
@@ -42,6 +44,13 @@ class Settings(BaseSettings):
     def _networks(cls, value: object) -> object:
         return [ip_network(part, strict=False) for part in _parts(value)] if isinstance(value, str) else value
 
+    @field_validator("allowed_origins", mode="before")
+    @classmethod
+    def _origins(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        return [part if part == "*" else _origin(part) for part in _parts(value)]
+
     @field_validator("disabled_connector_types", "migrating_connector_types", mode="before")
     @classmethod
     def _type_names(cls, value: object) -> object:
@@ -50,6 +59,15 @@ class Settings(BaseSettings):
 
 def _parts(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
+
+
+def _origin(text: str) -> str:
+    """As a browser spells it."""
+    with suppress(ValidationError):
+        origin = str(AnyHttpUrl(text)).removesuffix("/")
+        if origin.count("/") == 2 and "@" not in origin:
+            return origin
+    raise ValueError("must be http:// or https:// and a host, with no path or user name")
 
 
 def load_settings() -> Settings:

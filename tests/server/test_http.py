@@ -6,12 +6,6 @@ from server.app import MAX_REQUEST_BYTES
 from tests.support import eventually
 
 
-async def test_the_home_page_leads_to_graphiql(stack):
-    async with stack.http.get(stack.url, headers={"Accept": "text/html"}) as response:
-        assert response.url.path == "/graphql"
-        assert "GraphiQL" in await response.text()
-
-
 async def test_without_a_token_only_introspection_answers(stack):
     assert (await stack.client()("{ __schema { queryType { name } } }")).queryType.name == "Query"
     assert (await stack.client().refused("{ viewer { id } }")).code == "UNAUTHENTICATED"

@@ -1,0 +1,32 @@
+"""The media type and the status of an answer, as the GraphQL over HTTP specification has them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+JSON = "application/json"
+GRAPHQL_RESPONSE = "application/graphql-response+json"
+
+
+def media_type_for(accept: str) -> str:
+    """The newer type only for a client that names it, and likes it no less than plain JSON."""
+    if GRAPHQL_RESPONSE not in accept.lower():
+        return JSON
+    weights = dict(map(_weighed, accept.lower().split(",")))
+    weight = weights.get(GRAPHQL_RESPONSE, 0)
+    return GRAPHQL_RESPONSE if weight > 0 and weight >= weights.get(JSON, 0) else JSON
+
+
+def is_request_error(answer: Mapping[str, Any]) -> bool:
+    """Whether the operation was refused as it was written, so that no field was executed."""
+    errors = answer.get("errors")
+    if not errors or answer.get("data") is not None:
+        return False
+    return all("path" not in error and error.get("extensions", {}).get("code") == "INVALID" for error in errors)
+
+
+def _weighed(media_range: str) -> tuple[str, float]:
+    name, *parameters = (part.strip() for part in media_range.split(";"))
+    try:
+        return name, next((float(each[2:]) for each in parameters if each.startswith("q=")), 1)
+    except ValueError:
+        return name, 0
