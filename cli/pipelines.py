@@ -4,12 +4,13 @@ import json
 
 import typer
 
-from cli import lookup, options
+from cli import as_code, lookup, options
 from cli.client import Client, Json
 from cli.formats import moment, words
 from cli.terminal import print_facts, print_json, print_table, say
 
-commands = typer.Typer(help="List and inspect pipelines.", no_args_is_help=True)
+commands = typer.Typer(help="List and inspect pipelines, and keep them as files.", no_args_is_help=True)
+commands.add_typer(as_code.commands)
 
 _FIELDS = """
     id name enabled saveToKb scheduleCron scheduleTimezone nextScheduledAt createdAt updatedAt

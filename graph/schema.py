@@ -13,6 +13,7 @@ from strawberry.types.graphql import OperationType
 
 from graph import (
     accounts,
+    as_code,
     comparisons,
     connectors,
     documents,
@@ -34,7 +35,7 @@ from graph.parsing import CachedParsing, is_valid_subscription
 from graph.values import SCALARS
 
 _SUBJECTS = (
-    *(accounts, tokens, workspaces, connectors, pipelines, schedules, nodes, flow_edits, preview),
+    *(accounts, tokens, workspaces, connectors, pipelines, schedules, nodes, flow_edits, preview, as_code),
     *(runs, comparisons, folders, documents, subscriptions),
 )
 

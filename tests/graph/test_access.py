@@ -31,6 +31,7 @@ ROOTS = {
     "pipeline(id: $pipeline)": READ,
     'previewPipeline(id: $pipeline, text: "Words")': READ,
     "previewPipeline(id: $pipeline, url: $url)": UPDATE,
+    "exportPipeline(id: $bare_pipeline)": READ,
     "run(id: $run)": READ,
     "compareRuns(a: $run, b: $other_run)": READ,
     "document(id: $document)": READ_DOCS,
@@ -48,6 +49,7 @@ ROOTS = {
     "updateConnector(id: $connector, input: {})": UPDATE,
     'createPipeline(input: {workspaceId: $workspace, name: "New", connectorId: $connector})': CREATE,
     "updatePipeline(id: $pipeline, input: {destinationFolderId: $folder})": UPDATE,
+    "applyPipeline(workspaceId: $workspace, definition: {})": UPDATE,
     'runPipeline(id: $pipeline, idempotencyKey: "again")': UPDATE,
     "cancelRun(id: $run)": UPDATE,
     'addNode(pipelineId: $pipeline, input: {type: "none"})': UPDATE,
@@ -84,7 +86,7 @@ OPEN_TYPES = {
     *["FlowNode", "FlowEdge", "Position", "Handle", "PipelineErrors", "NodeError", "UnwiredHandle"],
     *["NodeResult", "EdgeResult", "EditFlowResult", "FlowEditResult", "Preview", "PreviewStep", "PreviewDocument"],
     *["RunError", "StageSummary", "ResultsSummary", "RunComparison", "RunDifference", "StageChange", "PruneResult"],
-    *["RunEvent", "PipelineChange"],
+    *["RunEvent", "PipelineChange", "AppliedPipeline"],
 }
 ARGUMENTS = {"Workspace.search": '(query: "page")', "Workspace.explain": "(key: $url)"}
 # Writes that can be repeated, one for each guarded type that a write returns.
@@ -163,6 +165,7 @@ class World:
         new_folder = 'mutation ($in: ID!, $up: ID) { createFolder(workspaceId: $in, name: "F", parentId: $up) { id } }'
         parent_folder = await owner(new_folder, **{"in": owner.workspace_id})
         folder = await owner(new_folder, up=parent_folder.id, **{"in": owner.workspace_id})
+        bare = await owner.pipeline(url, name="Bare")
         pipeline = await owner.pipeline(url, destinationFolderId=folder.id)
         run, again = await owner.run(pipeline.id), await owner.run(pipeline.id, idempotencyKey="again")
         await stack.sql(
@@ -173,6 +176,8 @@ class World:
             "workspace": owner.workspace_id,
             "connector": pipeline.connector.id,
             "pipeline": pipeline.id,
+            # With no folder, whose name an export could not give without DOCUMENTS_READ.
+            "bare_pipeline": bare.id,
             "run": run.id,
             "other_run": again.id,
             "document": (await owner.documents())[0].id,
