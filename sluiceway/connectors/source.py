@@ -17,6 +17,8 @@ class Item:
     depth: int = 0
     # A seed, or what stands in for one. If it fails before it was ever read, anything may lie behind it.
     is_root: bool = False
+    # It is to be a list, such as a sitemap that an index names. If it gives anything else, it has failed.
+    is_list: bool = False
     # The keys that redirected here.
     via: tuple[str, ...] = ()
     # The connector's own notes. They must be JSON.
@@ -51,7 +53,8 @@ class Moved:
 
 @dataclass(frozen=True)
 class Unchanged:
-    pass
+    # As in Fetched.
+    key: str | None = None
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,20 @@
 """The batch commit: documents, item outcomes, source state, counts and charges land together or not at all."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from uuid import UUID
+
+import stamina
 
 from models import Json, ResultPart
 from sluiceway.accounts import credit
 from sluiceway.connectors.source import Item
+from sluiceway.document import Document
+from sluiceway.errors import Unavailable
 from sluiceway.execution import ending, frontier, memory
-from sluiceway.execution.plan import Plan
+from sluiceway.execution.plan import Plan, RunFailure
 from sluiceway.execution.tally import Tally
 from sluiceway.execution.visit import Visit
 from sluiceway.infra import database
@@ -18,8 +23,10 @@ from sluiceway.infra.services import Services, Transaction
 from sluiceway.knowledge import saving
 from sluiceway.runs import results, transitions
 
+_STORE_ATTEMPTS = 5
 
-class Ledger:
+
+class Committer:
     """Commits a slice's visits, and holds the run's figures as they were last committed."""
 
     def __init__(self, services: Services, plan: Plan, tally: Tally, pacer: Pacer) -> None:
@@ -58,8 +65,15 @@ class Ledger:
         documents = [visit.document for visit in visits if visit.document]
         part = None
         if documents and not self._plan.save_to_kb:
-            part = await results.write_part(self._services.blobs, self._plan.run, documents)
+            part = await self._write_part(documents)
         self.tally, self.balance, self.has_ended = await self._services.write(self._write, visits, part)
+
+    async def _write_part(self, documents: Sequence[Document]) -> str:
+        write_part = stamina.retry(on=Unavailable, attempts=_STORE_ATTEMPTS, timeout=None)(results.write_part)
+        try:
+            return await write_part(self._services.blobs, self._plan.run, documents)
+        except Unavailable as refusal:
+            raise RunFailure("STORE_UNAVAILABLE", str(refusal)) from None
 
     async def _write(self, tx: Transaction, visits: Sequence[Visit], part: str | None) -> tuple[Tally, int, bool]:
         plan, run, tally, balance = self._plan, self._plan.run, self.tally.copy(), self.balance
@@ -76,7 +90,7 @@ class Ledger:
             tally.checkpoint.parts += 1
         await frontier.settle(tx, run, [_item_row(visit, document_ids.get(visit.entry.key_hash)) for visit in visits])
         await memory.remember(tx, run, [_state_row(visit) for visit in visits])
-        await enqueue(tx, plan, tally, (item for visit in visits for item in visit.discovered))
+        await enqueue(tx, plan, tally, (visit.discovered for visit in visits))
 
         if plan.price and (crawls := sum(visit.is_crawl for visit in first_visits)):
             balance = await credit.charge(
@@ -110,16 +124,18 @@ class Ledger:
         return ids
 
 
-async def enqueue(tx: Transaction, plan: Plan, tally: Tally, items: Iterable[Item]) -> None:
-    nearest: dict[str, Item] = {}
-    for item in items:
-        if item.key not in nearest or item.depth < nearest[item.key].depth:
-            nearest[item.key] = item
-    by_hash: dict[bytes, Item] = {}
-    for item in sorted(nearest.values(), key=lambda item: item.depth):
-        by_hash.setdefault(plan.key_hash(item.key), item)
-    tally.results.queued += await frontier.add(tx, plan.run, by_hash, tally.checkpoint.positions)
-    tally.checkpoint.positions += len(by_hash)
+async def enqueue(tx: Transaction, plan: Plan, tally: Tally, found: Iterable[Mapping[bytes, Item]]) -> None:
+    nearest: dict[bytes, Item] = {}
+    room = plan.max_queued - tally.results.queued
+    for key_hash, item in chain.from_iterable(items.items() for items in found):
+        if key_hash in nearest:
+            nearest[key_hash] = min(nearest[key_hash], item, key=lambda item: item.depth)
+        elif len(nearest) < room:
+            nearest[key_hash] = item
+        else:
+            tally.checkpoint.overflowed = True
+    tally.results.queued += await frontier.add(tx, plan.run, nearest, tally.checkpoint.positions)
+    tally.checkpoint.positions += len(nearest)
 
 
 async def record(tx: Transaction, plan: Plan, tally: Tally, waits: dict[str, float]) -> None:
@@ -140,9 +156,7 @@ def _item_row(visit: Visit, document_id: UUID | None) -> Json:
 
 
 def _state_row(visit: Visit) -> Json:
-    return memory.state_row(
-        visit.entry.key_hash, replace(visit.entry.item, key=visit.key), visit.entry.known, visit.memory
-    )
+    return memory.state_row(visit.entry.key_hash, visit.item, visit.entry.known, visit.memory)
 
 
 def _refused(visit: Visit, error: Exception) -> Visit:

@@ -33,11 +33,17 @@ def _has_failed(tally: Tally) -> bool:
 async def end_run(tx: Transaction, plan: Plan, tally: Tally, *, out_of_credit: bool) -> None:
     """After the fence."""
     run, results, failed = plan.run, tally.results, _has_failed(tally)
-    complete = not results.queued and not failed
-    removals = await removal.choose(tx, plan) if complete and plan.save_to_kb else removal.Removals()
+    truncated = results.queued or tally.checkpoint.overflowed
+    complete = not truncated and not failed
+    removals = (
+        await removal.choose(tx, plan, tally.checkpoint.blind_at)
+        if complete and plan.save_to_kb
+        else removal.Removals()
+    )
     warnings = []
 
-    if left := results.queued:
+    if truncated:
+        left = f"more than {results.queued}" if tally.checkpoint.overflowed else results.queued
         if out_of_credit:
             warnings.append(
                 Notice("OUT_OF_CREDIT", f"The credit ran out with {left} still to fetch. Ask the operator for more.")
@@ -49,15 +55,12 @@ async def end_run(tx: Transaction, plan: Plan, tally: Tally, *, out_of_credit: b
                 )
             )
         await frontier.skip_rest(tx, run, "the credit ran out" if out_of_credit else "past maxPages")
-        results.skipped, results.queued = results.skipped + left, 0
+        results.skipped, results.queued = results.skipped + results.queued, 0
 
-    if removals.held_of is None:
-        await removal.carry_out(tx, plan, tally, removals)
-    else:
-        held = f"{len(removals.going)} of {removals.held_of} documents would be removed, so none were."
-        warnings.append(
-            Notice("REMOVALS_HELD", f"{held} If the source really has changed so, run with confirmRemovals.")
-        )
+    await removal.carry_out(tx, plan, tally, removals)
+    if removals.held:
+        advice = "If the source really has changed so, run with confirmRemovals."
+        warnings.append(Notice("REMOVALS_HELD", f"{removals.held} {advice}"))
     if tally.checkpoint.gone:
         kept = await tx.session.scalar(_FAIL_GONE_ITEMS, {"run": run.id})
         results.failed += kept

@@ -76,7 +76,7 @@ class Engine:
     async def _attend(self, run_id: UUID, turn: Turn) -> None:
         with turn, structlog.contextvars.bound_contextvars(run_id=str(run_id)):
             try:
-                opening = None if self._stopping else await self._services.write(_open, run_id)
+                opening = None if self._stopping else await self._open(run_id)
                 if opening and not await self._work(opening, turn):
                     state = {"waits": opening.pacer.waits()}
                     await database.patiently(lambda: self._services.write(leases.hand_back, opening.plan.run, state))
@@ -85,11 +85,22 @@ class Engine:
                 if not database.is_outage(error):
                     log.exception("A run could not be attended to")
 
+    async def _open(self, run_id: UUID) -> _Opening | None:
+        try:
+            return await self._services.write(_open, run_id)
+        except Exception as error:
+            if database.is_outage(error):
+                raise
+            # That transaction is lost, and the next would go the same way.
+            await self._services.write(_fail_unopened, run_id, _notice_of(error))
+            return None
+
     async def _work(self, opening: _Opening, turn: Turn) -> bool:
         """Returns whether the run has ended. If not, the next slice starts from what was committed."""
         if self._stopping:
             return False
         plan, run = opening.plan, opening.plan.run
+        log.debug("working on a run", pipeline_id=str(run.pipeline_id), attempt=run.attempt)
         work = Slice(self._services, plan, opening.tally, Io(self._http, opening.pacer), self._parsers)
         task = self._working[run.id, run.attempt] = asyncio.create_task(work.work())
         keeper = asyncio.create_task(turn.keep(work.wind_down))
@@ -136,14 +147,17 @@ async def _open(tx: Transaction, run_id: UUID) -> _Opening | None:
                 raise RunFailure(
                     "OUT_OF_CREDIT", "The workspace's owner has no credit for a crawl. Ask the operator for more."
                 )
-            await batch.enqueue(tx, plan, tally, plan.source.seeds())
+            await batch.enqueue(tx, plan, tally, ({plan.key_hash(seed.key): seed} for seed in plan.source.seeds()))
             await batch.record(tx, plan, tally, {})
-    except Exception as error:
-        if database.is_outage(error) or database.is_deadlock(error):
-            raise
-        await transitions.finish(tx, claim.run, _notice_of(error))
+    except RunFailure as failure:
+        await transitions.finish(tx, claim.run, failure.notice)
         return None
     return _Opening(plan, tally, Pacer(claim.checkpoint.get("waits")))
+
+
+async def _fail_unopened(tx: Transaction, run_id: UUID, error: Notice) -> None:
+    if claim := await transitions.claim(tx, run_id):
+        await transitions.finish(tx, claim.run, error)
 
 
 def _notice_of(error: Exception) -> Notice:

@@ -10,9 +10,9 @@ from sqlalchemy import select
 from models import IN_FLIGHT, Connector, Document, ItemOutcome, Pipeline, Run, SourceState
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
-from sluiceway.connectors.source import PAGE, REDIRECT, Source, Unfollowed
+from sluiceway.connectors.source import PAGE, Source, Unfollowed
 from sluiceway.connectors.web.crawler import BARRED
-from sluiceway.execution.memory import item_of
+from sluiceway.execution.memory import item_of, leads
 from sluiceway.execution.plan import RunFailure, key_hash, open_source
 from sluiceway.infra.inputs import refuse, storage_faults
 from sluiceway.pipelines.definitions import merged_config
@@ -78,7 +78,7 @@ async def _explain(ctx: Context, pipeline: Pipeline, source: Source, key: str) -
     is_seed = any(key_hash(source, seed.key) == hashed for seed in source.seeds())
     links = await _links_to(ctx, pipeline, source, key)
     followed = [
-        (state, source.follow(item_of(state.key, state.depth, state.context), state.kind or "", link))
+        (state, source.follow(item_of(state.key, state.depth, state.context), leads(state.kind, [])[0], link))
         for state, link in links
     ]
     refusals = [(state, answer) for state, answer in followed if isinstance(answer, Unfollowed)]
@@ -139,7 +139,7 @@ async def _links_to(ctx: Context, pipeline: Pipeline, source: Source, key: str) 
     return [
         (state, link)
         for state in await ctx.session.scalars(query.limit(_LINKING_PAGES))
-        for link in (state.links or [])[: 1 if state.kind == REDIRECT else None]
+        for link in leads(state.kind, state.links or [])[1]
         if link in spellings
     ]
 

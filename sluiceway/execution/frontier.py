@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from sqlalchemy import text
 
 from models import ItemOutcome, Json, Run
-from sluiceway.connectors.source import Item
+from sluiceway.connectors.source import PAGE, REDIRECT, Item
 from sluiceway.execution.memory import COLUMNS, Memory, bytea, context_of, item_of
 from sluiceway.infra.database import to_json
 from sluiceway.infra.services import Transaction
@@ -23,6 +23,12 @@ class Entry:
     is_revisit: bool
     known: Memory
     has_document: bool
+    # As it was spelt when it was last visited.
+    known_key: str | None
+
+    @property
+    def is_list(self) -> bool:
+        return self.item.is_list or (self.item.is_root and self.known.kind not in (None, PAGE, REDIRECT))
 
 
 _NEXT = text(f"""
@@ -31,6 +37,7 @@ _NEXT = text(f"""
                SELECT FROM documents
                WHERE pipeline_id = :pipeline AND key_hash = item.key_hash AND removed_at IS NULL OFFSET 0
            ),
+           state.key,
            {", ".join(f"state.{name}" for name in COLUMNS)}
     FROM (
         SELECT * FROM run_items
@@ -77,9 +84,10 @@ _SKIP_REST = text("""
 async def next_entries(tx: Transaction, run: Run, taken: Collection[bytes], limit: int) -> list[Entry]:
     """The open items nearest to the seeds, but for those taken, each with what the pipeline remembers of it."""
     values = {"run": run.id, "pipeline": run.pipeline_id, "taken": list(taken), "limit": limit}
+    rows = await tx.session.execute(_NEXT, values)
     return [
-        Entry(key_hash, item_of(key, depth, context), is_revisit, _memory(known), has_document)
-        for key_hash, key, depth, context, is_revisit, has_document, *known in await tx.session.execute(_NEXT, values)
+        Entry(key_hash, item_of(key, depth, context), is_revisit, _memory(known), has_document, known_key)
+        for key_hash, key, depth, context, is_revisit, has_document, known_key, *known in rows
     ]
 
 
@@ -124,8 +132,8 @@ class RecentKeys:
     def __init__(self) -> None:
         self._depths: OrderedDict[str, int] = OrderedDict()
 
-    def unmet(self, items: Iterable[Item]) -> list[Item]:
-        return [item for item in items if item.depth < self._depths.get(item.key, item.depth + 1)]
+    def lacks(self, item: Item) -> bool:
+        return item.depth < self._depths.get(item.key, item.depth + 1)
 
     def note(self, items: Iterable[Item]) -> None:
         for item in items:

@@ -6,9 +6,12 @@ from dataclasses import dataclass, fields
 from sqlalchemy import text
 
 from models import ItemOutcome, Json, Run
-from sluiceway.connectors.source import Item
+from sluiceway.connectors.source import REDIRECT, Item
 from sluiceway.infra.database import to_json
 from sluiceway.infra.services import Transaction
+
+# The kind of a redirect that stands where a list was.
+MOVED_LIST = "moved list"
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,13 @@ _REMEMBER = text(f"""
 """)
 
 
+def leads(kind: str | None, links: Sequence[str]) -> tuple[str, Sequence[str]]:
+    """The links to follow, and what kind of place they are in. After its target, a redirect holds its older links."""
+    if kind in (REDIRECT, MOVED_LIST):
+        return REDIRECT, links[:1]
+    return kind or "", links if kind else ()
+
+
 def state_row(key_hash: bytes, item: Item, before: Memory, after: Memory) -> Json:
     row = vars(after) | {"key_hash": bytea(key_hash), "key": item.key, "depth": item.depth, "context": context_of(item)}
     return row | {name: None for name in _LINKS if getattr(after, name) == getattr(before, name)}
@@ -55,11 +65,11 @@ async def remember(tx: Transaction, run: Run, rows: Sequence[Json]) -> None:
 
 
 def context_of(item: Item) -> Json:
-    return {"isRoot": item.is_root, "via": item.via, "notes": item.notes}
+    return {"isRoot": item.is_root, "isList": item.is_list, "via": item.via, "notes": item.notes}
 
 
 def item_of(key: str, depth: int, context: Json) -> Item:
-    return Item(key, depth, context["isRoot"], tuple(context["via"]), context["notes"])
+    return Item(key, depth, context["isRoot"], context["isList"], tuple(context["via"]), context["notes"])
 
 
 def bytea(value: bytes) -> str:

@@ -1,6 +1,7 @@
 """A run's snapshot of its inputs, checked again and made ready to execute."""
 
 import hashlib
+import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import cast
@@ -22,6 +23,8 @@ from sluiceway.infra.inputs import model_faults
 from sluiceway.infra.services import Services, Transaction
 from sluiceway.pipelines import flow_checks
 from sluiceway.runs.summaries import Notice
+
+_SPARE_ITEMS = 10_000
 
 # Documents are credited to the pipeline's creator while they are a member.
 _PARTIES = text("""
@@ -58,6 +61,11 @@ class Plan:
     # Of one crawl, in micro-dollars. Zero when nothing is charged.
     price: int
     balance: int
+
+    @property
+    def max_queued(self) -> float:
+        """More items than this need not wait in the frontier: the run will stop at maxPages long before them."""
+        return math.inf if self.source.max_pages is None else 2 * self.source.max_pages + _SPARE_ITEMS
 
     def key_hash(self, key: str) -> bytes:
         return key_hash(self.source, key)

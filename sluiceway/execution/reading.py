@@ -4,11 +4,18 @@ from collections.abc import Awaitable
 
 from sluiceway.connectors.io import Io
 from sluiceway.connectors.source import Answer, Fetched, Item, Skipped, Source
+from sluiceway.document import Document
 from sluiceway.errors import ItemFailure
 from sluiceway.extract.content import Content, Index, Unreadable, Unsupported
 from sluiceway.extract.pool import ParserPool
 from sluiceway.extract.read import read
 from sluiceway.infra.retrying import with_retries
+
+MAX_REDIRECTS = 10
+
+
+def document_of(key: str, content: Content) -> Document:
+    return Document(key, content.title, content.markdown, metadata=content.metadata)
 
 
 class Reader:

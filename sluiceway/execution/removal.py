@@ -8,8 +8,9 @@ from uuid import UUID
 from sqlalchemy import text
 
 from models import ItemOutcome
+from sluiceway.connectors.source import REDIRECT
 from sluiceway.execution import frontier
-from sluiceway.execution.memory import bytea, item_of
+from sluiceway.execution.memory import MOVED_LIST, bytea, leads
 from sluiceway.execution.plan import Plan
 from sluiceway.execution.tally import Tally
 from sluiceway.infra.services import Transaction
@@ -34,14 +35,24 @@ _CANDIDATES = text("""
            OR (state.failure IS NULL AND state.outcome <> 'saved' AND document.id IS NOT NULL))
 """)
 _PROTECTORS = text("""
-    SELECT key, depth, context, failure IS NOT NULL, kind, links, former_links FROM source_states
-    WHERE pipeline_id = :pipeline AND last_run_id = :run AND (failure IS NOT NULL OR cardinality(former_links) > 0)
+    SELECT key_hash, failure IS NOT NULL, kind, links, former_links FROM source_states
+    WHERE pipeline_id = :pipeline AND last_run_id = :run
+      AND (failure IS NOT NULL OR kind = ANY(:redirects) OR cardinality(former_links) > 0)
 """)
 _LINKS = text("""
     SELECT coalesce(links, '{}') || coalesce(former_links, '{}') FROM source_states
     WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)
 """)
-_LIVE = text("SELECT count(*) FROM documents WHERE pipeline_id = :pipeline AND removed_at IS NULL")
+# Documents that came with the change in question don't count, or a login page in place of a site would be a survivor.
+_ESTABLISHED_SURVIVORS = text("""
+    SELECT count(*) FROM documents
+    WHERE pipeline_id = :pipeline AND removed_at IS NULL AND id NOT IN (SELECT unnest(CAST(:going AS uuid[])))
+      AND created_at < coalesce((
+          SELECT finished_at FROM pipeline_runs
+          WHERE pipeline_id = :pipeline AND status = 'succeeded' AND NOT warnings @> '[{"code": "REMOVALS_HELD"}]'
+          ORDER BY created_at DESC, id DESC LIMIT 1
+      ), :started_at)
+""")
 _FORGET = text("DELETE FROM source_states WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)")
 _NOTE_UNMET = text("""
     UPDATE source_states
@@ -66,12 +77,12 @@ class Removals:
     going: list[Going] = field(default_factory=list)
     # State that the source no longer leads to, and that has no document to explain.
     forgotten: list[bytes] = field(default_factory=list)
-    # How many documents the pipeline has, when too many of them would go for any to go.
-    held_of: int | None = None
+    # Why documents stay that would otherwise have gone.
+    held: str | None = None
 
 
-async def choose(tx: Transaction, plan: Plan) -> Removals:
-    """For a run that has been through its whole frontier."""
+async def choose(tx: Transaction, plan: Plan, blind_at: str | None) -> Removals:
+    """For a run that has been through its whole frontier. `blind_at` failed, and nobody knows what lies behind it."""
     scope = {"pipeline": plan.run.pipeline_id, "run": plan.run.id}
     candidates = (await tx.session.execute(_CANDIDATES, scope)).all()
     removals = Removals()
@@ -85,32 +96,42 @@ async def choose(tx: Transaction, plan: Plan) -> Removals:
             removals.going.append(
                 Going(key_hash, key, met, reason if met else NO_LONGER_MET, node_id if met else None, document_id)
             )
-        elif document_id is None:
+        elif document_id is None and not blind_at:
             removals.forgotten.append(key_hash)
     if removals.going and not plan.confirm_removals:
-        going, live = len(removals.going), await tx.session.scalar(_LIVE, scope)
-        if going == live or (going > live / 2 and going > _HOLD_ABOVE):
-            removals.held_of = live
+        await _hold_if_in_doubt(tx, plan, removals, blind_at)
     return removals
 
 
-async def _protected(tx: Transaction, plan: Plan, unmet: set[bytes]) -> set[bytes]:
-    """What lies behind the items that failed, and the entries that have rolled off a feed."""
-    scope = {"pipeline": plan.run.pipeline_id, "run": plan.run.id}
-    redirects: set[bytes] = set()
-    leads: list[str] = []
-    complete = True
-    for key, depth, context, failed, kind, links, former_links in await tx.session.execute(_PROTECTORS, scope):
-        leads += former_links or ()
-        if failed:
-            item = item_of(key, depth, context)
-            leads += links or ()
-            redirects.update(map(plan.key_hash, item.via))
-            complete &= not (item.is_root and kind is None)
-    if not complete:
-        return unmet | redirects
+async def _hold_if_in_doubt(tx: Transaction, plan: Plan, removals: Removals, blind_at: str | None) -> None:
+    ids = [document.document_id for document in removals.going]
+    values = {"pipeline": plan.run.pipeline_id, "started_at": plan.run.started_at, "going": ids}
+    survivors = await tx.session.scalar(_ESTABLISHED_SURVIVORS, values)
+    met = [document for document in removals.going if document.met]
+    if not survivors or len(ids) > max(survivors, _HOLD_ABOVE):
+        removals.going = []
+        removals.held = f"{len(ids)} of {len(ids) + survivors} documents would be removed, so none were."
+    elif blind_at and (unmet := len(ids) - len(met)):
+        removals.going = met
+        removals.held = f"{unmet} were not met, but stay because {blind_at} failed and may lead to them."
 
-    protected = redirects | _hashes(plan, leads) & unmet
+
+async def _protected(tx: Transaction, plan: Plan, unmet: set[bytes]) -> set[bytes]:
+    """What lies behind the items that failed or redirect to a failure, and the entries that have rolled off a feed."""
+    scope = {"pipeline": plan.run.pipeline_id, "run": plan.run.id}
+    states = (await tx.session.execute(_PROTECTORS, scope | {"redirects": [REDIRECT, MOVED_LIST]})).all()
+    broken = {key_hash for key_hash, failed, *_ in states if failed}
+    targets = {
+        key_hash: plan.key_hash(links[0])
+        for key_hash, _, kind, links, _ in states
+        if links and leads(kind, links)[0] == REDIRECT
+    }
+    while more := {key_hash for key_hash, target in targets.items() if target in broken} - broken:
+        broken |= more
+    behind_broken = (link for key_hash, _, _, links, _ in states if key_hash in broken for link in links or ())
+    rolled_off = (link for *_, former_links in states for link in former_links or ())
+
+    protected = (broken & targets.keys()) | ((_hashes(plan, behind_broken) | _hashes(plan, rolled_off)) & unmet)
     waiting = list(protected)
     while hashes := list(islice(waiting, _LOOKUP_SIZE)):
         del waiting[: len(hashes)]

@@ -9,8 +9,7 @@ from sluiceway.connectors.source import Fetched, Gone, Item, Moved, Skipped, Sou
 from sluiceway.document import Document
 from sluiceway.errors import Invalid, ItemFailure, NotFound
 from sluiceway.execution.plan import RunFailure, open_source
-from sluiceway.execution.reading import Reader
-from sluiceway.execution.visit import MAX_REDIRECTS, document_of
+from sluiceway.execution.reading import MAX_REDIRECTS, Reader, document_of
 from sluiceway.extract.content import Content
 from sluiceway.extract.pool import ParserPool
 from sluiceway.infra.http import Http

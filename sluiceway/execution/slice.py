@@ -6,10 +6,11 @@ from contextlib import suppress
 from sluiceway.accounts.credit import OutOfCredit
 from sluiceway.connectors.io import Io
 from sluiceway.execution import frontier
-from sluiceway.execution.batch import Ledger
+from sluiceway.execution.batch import Committer
 from sluiceway.execution.plan import Plan
 from sluiceway.execution.tally import Tally
-from sluiceway.execution.visit import Visit, Visitor
+from sluiceway.execution.visit import Visit
+from sluiceway.execution.visitor import Visitor
 from sluiceway.extract.pool import ParserPool
 from sluiceway.infra.pacing import Postponed
 from sluiceway.infra.services import Services
@@ -17,7 +18,9 @@ from sluiceway.infra.services import Services
 # Items taken from the frontier and not yet committed. It bounds memory, and the work that a crash loses.
 MAX_UNCOMMITTED = 160
 BATCH_ITEMS = 48
-BATCH_CHARACTERS = 2_000_000
+BATCH_WEIGHT = 2_000_000
+# A visit this heavy keeps its place in the window until it is committed, so few of them wait in memory.
+HEAVY_WEIGHT = 500_000
 # How long a finished visit waits for others to share its commit.
 LINGER_SECONDS = 0.1
 
@@ -27,19 +30,28 @@ class Slice:
         self._services = services
         self._plan = plan
         self._io = io
-        self._ledger = Ledger(services, plan, tally, io.pacer)
+        self._committer = Committer(services, plan, tally, io.pacer)
         self._recent = frontier.RecentKeys()
         self._visitor = Visitor(plan, io, parsers, self._recent)
         self._window = asyncio.Semaphore(plan.source.window)
         self._taken: dict[bytes, asyncio.Task[None]] = {}
         self._visited: list[Visit] = []
         self._changed = asyncio.Event()
-        self._winding_down = False
+        self._turn_is_over = False
+        self._has_committed = False
 
     def wind_down(self) -> None:
-        """Finish the requests that have started, and leave the rest in the frontier."""
-        self._winding_down = True
-        self._io.pacer.close()
+        """Finish the requests that have started, and leave the rest in the frontier.
+
+        That waits for the first commit: an item that takes longer than a turn would otherwise never be done.
+        """
+        self._turn_is_over = True
+        if self._winding_down:
+            self._io.pacer.close()
+
+    @property
+    def _winding_down(self) -> bool:
+        return self._turn_is_over and self._has_committed
 
     async def work(self) -> bool:
         """Returns whether the run has ended."""
@@ -47,20 +59,20 @@ class Slice:
         try:
             while await self._take_more():
                 await self._commit(await self._next_batch())
-                if self._ledger.has_ended:
+                if self._committer.has_ended:
                     return True
         except OutOfCredit:
             out_of_credit = True
         finally:
             for task in self._taken.values():
                 task.cancel()
-        tally = self._ledger.tally
+        tally = self._committer.tally
         if self._winding_down and not out_of_credit:
             return False
         out_of_credit |= (
-            self._ledger.balance < self._plan.price and tally.checkpoint.pages != self._plan.source.max_pages
+            self._committer.balance < self._plan.price and tally.checkpoint.pages != self._plan.source.max_pages
         )
-        await self._ledger.end(out_of_credit=out_of_credit)
+        await self._committer.end(out_of_credit=out_of_credit)
         return True
 
     async def _take_more(self) -> bool:
@@ -78,9 +90,9 @@ class Slice:
         """How many more pages maxPages and the credit allow."""
         limits = [MAX_UNCOMMITTED]
         if self._plan.source.max_pages is not None:
-            limits.append(self._plan.source.max_pages - self._ledger.tally.checkpoint.pages)
+            limits.append(self._plan.source.max_pages - self._committer.tally.checkpoint.pages)
         if self._plan.price:
-            limits.append(self._ledger.balance // self._plan.price)
+            limits.append(self._committer.balance // self._plan.price)
         return min(limits)
 
     async def _visit(self, entry: frontier.Entry) -> None:
@@ -88,10 +100,14 @@ class Slice:
             async with self._window:
                 if self._winding_down:
                     raise Postponed
-                self._visited.append(await self._visitor.visit(entry))
+                visit = await self._visitor.visit(entry)
+                self._visited.append(visit)
+                self._changed.set()
+                if visit.weight > HEAVY_WEIGHT:
+                    await asyncio.Future()
         except Postponed:
             del self._taken[entry.key_hash]
-        self._changed.set()
+            self._changed.set()
 
     async def _next_batch(self) -> list[Visit]:
         while self._taken and not self._visited:
@@ -101,10 +117,10 @@ class Slice:
                 while len(self._visited) < min(BATCH_ITEMS, len(self._taken)):
                     await self._change()
         batch: list[Visit] = []
-        characters = 0
-        while self._visited and len(batch) < BATCH_ITEMS and characters < BATCH_CHARACTERS:
+        weight = 0
+        while self._visited and len(batch) < BATCH_ITEMS and weight < BATCH_WEIGHT:
             batch.append(self._visited.pop(0))
-            characters += len(batch[-1].document.markdown) if batch[-1].document else 0
+            weight += batch[-1].weight
         return batch
 
     async def _change(self) -> None:
@@ -113,7 +129,10 @@ class Slice:
 
     async def _commit(self, batch: list[Visit]) -> None:
         if batch:
-            await self._ledger.commit(batch)
+            await self._committer.commit(batch)
+            self._has_committed = True
+            if self._turn_is_over:
+                self.wind_down()
         for visit in batch:
-            del self._taken[visit.entry.key_hash]
-            self._recent.note(visit.discovered)
+            self._taken.pop(visit.entry.key_hash).cancel()
+            self._recent.note(visit.discovered.values())

@@ -5,6 +5,7 @@ from typing import Self
 
 from models import ItemOutcome, Json, Run
 from sluiceway.connectors.source import REDIRECT
+from sluiceway.execution.memory import MOVED_LIST
 from sluiceway.execution.visit import Visit
 from sluiceway.runs.summaries import Results, Stage
 
@@ -20,6 +21,9 @@ class Checkpoint:
     # Items that are gone but have a document, and pages or lists that were read.
     gone: int = 0
     read: int = 0
+    # Why this pass may not have met all that the source has: links were left out, or this key failed.
+    overflowed: bool = False
+    blind_at: str | None = None
 
 
 @dataclass
@@ -55,7 +59,9 @@ class Tally:
     def count(self, visit: Visit, *, crawls: bool, save_to_kb: bool) -> None:
         self.results.queued -= 1
         self.checkpoint.pages += visit.is_page
-        self.checkpoint.read += visit.memory.failure is None and visit.memory.kind not in (None, REDIRECT)
+        self.checkpoint.read += visit.memory.failure is None and visit.memory.kind not in (None, REDIRECT, MOVED_LIST)
+        if visit.hides_the_unknown:
+            self.checkpoint.blind_at = visit.key
         if visit.outcome is None:
             self.checkpoint.gone += 1
         else:
@@ -64,7 +70,7 @@ class Tally:
             self.results.added += not (save_to_kb and visit.entry.has_document)
         if crawls:
             self.crawls_succeeded += visit.is_crawl
-            self.crawls_attempted += visit.is_crawl or visit.outcome in (None, ItemOutcome.FAILED)
+            self.crawls_attempted += visit.is_crawl or (visit.is_page and visit.outcome in (None, ItemOutcome.FAILED))
 
         self.start.milliseconds += visit.seconds_reading * 1000
         self.start.passed += bool(visit.steps)

@@ -12,6 +12,8 @@ from sluiceway.infra.queue import Lane
 PLACES = 64
 HEAD_START_SECONDS = 1
 SLICE_SECONDS = 10
+# Even with nobody waiting, so that a changed secret or owner takes effect.
+MAX_SLICE_SECONDS = 60
 
 
 class Turns:
@@ -52,8 +54,11 @@ class Turn:
             await lasting.acquire()
             self._lane = Lane.RESUMED
         await asyncio.sleep(SLICE_SECONDS)
-        while not self._turns.waiting[Lane.RESUMED]:  # noqa: ASYNC110
+        for _ in range(MAX_SLICE_SECONDS - SLICE_SECONDS):
+            if self._turns.waiting[Lane.RESUMED]:
+                break
             await asyncio.sleep(1)
+        self._release()
         return on_end()
 
     def _release(self) -> None:

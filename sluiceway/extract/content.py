@@ -28,6 +28,8 @@ class Content:
     canonical: str | None = None
     # Why this is no document. Its links still count.
     skip_reason: str | None = None
+    # It is no document only for want of text, and not by its author's wish.
+    is_blank: bool = False
 
 
 @dataclass(frozen=True)

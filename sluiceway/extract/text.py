@@ -28,6 +28,7 @@ def read(source: Source) -> Content:
         markdown=text,
         metadata={},
         skip_reason=None if text else "the file has no text",
+        is_blank=not text,
     )
 
 

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, func, select
 
-from models import IN_FLIGHT, Run
+from models import IN_FLIGHT, ItemOutcome, Run
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
 from sluiceway.errors import Invalid
@@ -15,6 +15,7 @@ from sluiceway.infra.discarding import discard
 from sluiceway.infra.services import Services, Transaction
 
 BATCH_SIZE = 200
+BATCH_ITEMS = 20_000
 MAX_DAYS = 36_500
 
 _FINISHED = Run.status.not_in(IN_FLIGHT)
@@ -55,9 +56,12 @@ async def _delete_all(services: Services, which: Sequence[ColumnElement[bool]]) 
 
 
 async def _delete_batch(tx: Transaction, which: Sequence[ColumnElement[bool]]) -> int:
-    ids = list(
-        await tx.session.scalars(select(Run.id).where(*which).limit(BATCH_SIZE).with_for_update(skip_locked=True))
-    )
+    query = select(Run.id, Run.results_summary).where(*which).limit(BATCH_SIZE).with_for_update(skip_locked=True)
+    ids, items = [], 0
+    for id, counts in await tx.session.execute(query):
+        if items < BATCH_ITEMS:
+            ids.append(id)
+            items += sum(counts.get(outcome, 0) for outcome in ItemOutcome)
     prefixes = await tx.session.scalars(delete(Run).where(Run.id.in_(ids)).returning(Run.result_blob_key))
     await discard(tx, *filter(None, prefixes))
     return len(ids)

@@ -49,7 +49,7 @@ def conditions(version: str | None) -> dict[str, str]:
 
 async def interpret(response: ClientResponse, key: str, *, conditional: bool, exclusion: str | None) -> Answer:
     if response.status == 304 and conditional:
-        return Unchanged()
+        return Unchanged(key)
     if response.status in (404, 410):
         return Gone(status_of(response))
     if response.status not in (200, 203, 204):

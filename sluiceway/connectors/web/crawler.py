@@ -118,8 +118,7 @@ class Web(Source):
                 except ItemFailure as failure:
                     # With no rules to go by nothing may be fetched. As a failure, that also removes nothing.
                     self._robots[origin] = failure
-                    if isinstance(failure, PassingFailure):
-                        asyncio.get_running_loop().call_later(_ROBOTS_FAILURE_SECONDS, self._robots.pop, origin)
+                    asyncio.get_running_loop().call_later(_ROBOTS_FAILURE_SECONDS, self._robots.pop, origin)
             rules = self._robots[origin]
         if isinstance(rules, ItemFailure):
             raise type(rules)(f"{rules} (while asking for robots.txt)")

@@ -18,20 +18,26 @@ class Scope:
         self._max_depth = DEFAULT_DEPTH if config.max_depth is None else config.max_depth
         # Listed pages start at the limit, unless a depth was asked for. One that is also linked gets the smaller.
         self._listed_depth = DEFAULT_DEPTH if config.max_depth is None else 0
+        self._seeds = set(config.urls)
         self._seed_folders = {urls.parse(url).folder for url in config.urls}
 
     def follow(self, parent: Item, kind: str, link: str) -> Item | Unfollowed:
         if kind == PAGE and parent.depth >= self._max_depth:
             return Unfollowed("it is more links away than maxDepth allows")
+        if kind not in (PAGE, REDIRECT) and not parent.is_root:
+            return Unfollowed(f"that {kind} is not among the urls")
         try:
             address = urls.parse(link)
+            # A stray http:// link must not cost a page its encryption and its secret headers.
+            if kind == PAGE and link.startswith("http:") and parent.key.startswith(f"https://{address.host}/"):
+                address = urls.parse(f"https{link.removeprefix('http')}")
         except ValueError as error:
             return Unfollowed(f"its address {error}")
         if kind == "sitemap index":
             nesting = parent.notes.get("nesting", 0) + 1
             if nesting > _MAX_SITEMAP_NESTING:
                 return Unfollowed(f"sitemaps are nested more than {_MAX_SITEMAP_NESTING} deep")
-            return Item(address.url, is_root=True, notes={"nesting": nesting})
+            return Item(address.url, is_root=True, is_list=True, notes={"nesting": nesting})
         if kind == REDIRECT and parent.is_root:
             return Item(address.url, parent.depth, is_root=True, notes=parent.notes)
 
@@ -58,7 +64,7 @@ class Scope:
         """The widest that holds it, so that it doesn't matter which of two nested seeds reaches a page first."""
         folder = urls.parse(seed.key).folder
         above = (folder[: end + 1] for end, character in enumerate(folder) if character == "/")
-        return folder if seed.via else next((f for f in above if f in self._seed_folders), folder)
+        return next((f for f in above if f in self._seed_folders), folder) if seed.key in self._seeds else folder
 
 
 def _matches(address: urls.Address, glob: str) -> bool:

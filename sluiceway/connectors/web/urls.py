@@ -10,7 +10,7 @@ from yarl import URL
 MAX_LENGTH = 8000
 
 _TRACKING = re.compile(r"(utm_\w+|gclid|dclid|fbclid|msclkid|mc_cid|mc_eid|_ga|_gl)(=|$)", re.IGNORECASE)
-_INDEX_FILE = re.compile(r"/index\.html?$")
+_FOLDER_ENDING = re.compile(r"/(index\.html?)?$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +28,7 @@ class Address:
 
     def spellings(self) -> list[str]:
         rests = {self.url.partition("://")[2], self.identity}
-        rests |= {f"{self.identity}index.{ending}" for ending in ("html", "htm") if self.identity.endswith("/")}
+        rests |= {self.identity + ending for ending in ("/", "/index.html", "/index.htm")}
         return [f"{scheme}://{rest}" for scheme in ("http", "https") for rest in rests]
 
     def is_below(self, folder: str) -> bool:
@@ -51,7 +51,7 @@ def parse(link: str) -> Address:
         raise ValueError("has a user name or password in it; put an Authorization header in the connector's secrets")
     query = "&".join(pair for pair in url.raw_query_string.split("&") if not _TRACKING.match(pair))
     origin, path, suffix = f"{url.scheme}://{host}", url.raw_path, f"?{query}" if query else ""
-    identity = host + _INDEX_FILE.sub("/", path)
+    identity = host + _FOLDER_ENDING.sub("", path)
     if query:
         identity += canonicalize_url(f"/{suffix}").removeprefix("/")
     return Address(origin + path + suffix, origin, host, path, identity)

@@ -61,13 +61,16 @@ def read(source: Source) -> Content:
     remove_unseen(content)
     markdown = to_markdown(chosen or main_content(body, source.name), base)
 
-    if robots & {"noindex", "none"}:
+    noindex, moves_on = bool(robots & {"noindex", "none"}), redirect if delay <= _REDIRECT_SECONDS else ()
+    if noindex:
         skip_reason: str | None = "the page asks not to be indexed (meta robots noindex)"
     else:
-        skip_reason = _why_no_document(markdown, redirect if delay <= _REDIRECT_SECONDS else (), has_scripts)
+        skip_reason = _why_no_document(markdown, moves_on, has_scripts)
     if source.selector and not chosen and not skip_reason:
         raise Unreadable(f"the selector {source.selector!r} matches nothing on this page")
-    return Content(title, markdown, facts, links, canonical, skip_reason)
+    return Content(
+        title, markdown, facts, links, canonical, skip_reason, bool(skip_reason) and not (noindex or moves_on)
+    )
 
 
 def _references(document: Document) -> list[str]:
