@@ -23,6 +23,7 @@ _TAG = "tag:yaml.org,2002:"
 _TEXT = {_TAG + kind for kind in ("str", "timestamp", "value")}
 _OTHER_SCALARS = {_TAG + kind for kind in ("null", "bool", "int", "float")}
 _QUOTE = "Indent with spaces, and quote a text that begins with one of * @ { [ ! & % or has a colon and a space in it."
+_NO_BREAK = "The file has no-break spaces, as text from a web page often does. Put plain spaces in their place."
 
 
 @dataclass
@@ -54,7 +55,8 @@ def read_yaml(path: Path) -> YamlFile:
     except MarkedYAMLError as error:
         line = f":{error.problem_mark.line + 1}" if error.problem_mark else ""
         begun = f", {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
-        raise CommandError(f"{path}{line}: this is not YAML: {error.problem}{begun}. {_QUOTE}") from None
+        advice = _NO_BREAK if "\N{NO-BREAK SPACE}".encode() in data else _QUOTE
+        raise CommandError(f"{path}{line}: this is not YAML: {error.problem}{begun}. {advice}") from None
     except (YAMLError, RecursionError, ValueError, AssertionError) as error:
         raise CommandError(f"{path} is not YAML that can be read: {error}") from None
     if len(documents) != 1:

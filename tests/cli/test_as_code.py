@@ -58,6 +58,7 @@ def test_values_mean_what_a_person_meant(file, encoding):
         (b"a: 1\na: 2", ':2: the key "a" is there twice'),
         (b"a:\n\tb: 1", ":2: this is not YAML"),
         (b"a: 1\ncron: */5 * * * *", ":2: .* quote a text"),
+        (b"a:\xc2\xa01\nb: 2", ":2: .* no-break spaces"),
         (b"prompt: {{title}}", ":1: .* quote"),
         (b"a: !!python/name:os.getcwd x", ":1: the tag .* is not supported"),
         (b"a: .nan", ":1: .nan is no value"),

@@ -27,7 +27,7 @@ def folder_path(written: object) -> FolderPath:
 
 
 def _wires(written: object) -> dict[str, list[str]]:
-    by_output = written if isinstance(written, dict) else {ONLY_OUTPUT: written}
+    by_output: dict[str, Any] = written if isinstance(written, dict) else {ONLY_OUTPUT: written}
     wires = {output: to if isinstance(to, list) else [to] for output, to in by_output.items() if to is not None}
     if not all(isinstance(name, str) for names in wires.values() for name in names):
         raise ValueError("must be a node's name, or a mapping from each output to one; quote a name that is a number")
