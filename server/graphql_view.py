@@ -53,6 +53,7 @@ class GraphQLView(GraphQL[Caller, None]):
         if scope["type"] != "http":
             await super().__call__(scope, receive, send)
             return
+        negotiation.prefer_one_answer(scope)
         try:
             response = await self.run(Request(scope, receive))
         except HTTPException as error:

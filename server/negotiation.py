@@ -3,6 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from starlette.datastructures import MutableHeaders
+from starlette.types import Scope
+
 JSON = "application/json"
 GRAPHQL_RESPONSE = "application/graphql-response+json"
 
@@ -14,6 +17,14 @@ def media_type_for(accept: str) -> str:
     weights = dict(map(_weighed, accept.lower().split(",")))
     weight = weights.get(GRAPHQL_RESPONSE, 0)
     return GRAPHQL_RESPONSE if weight > 0 and weight >= weights.get(JSON, 0) else JSON
+
+
+def prefer_one_answer(scope: Scope) -> None:
+    """Strawberry streams to whoever accepts a stream. urql accepts one for every query, as its last choice."""
+    headers = MutableHeaders(scope=scope)
+    before_stream, stream, _ = headers.get("accept", "").partition("text/event-stream")
+    if stream and media_type_for(before_stream) == GRAPHQL_RESPONSE:
+        headers["accept"] = GRAPHQL_RESPONSE
 
 
 def is_request_error(answer: Mapping[str, Any]) -> bool:

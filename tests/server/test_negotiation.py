@@ -8,6 +8,7 @@ from server.negotiation import GRAPHQL_RESPONSE, JSON
     [
         ("*/*", JSON, 200),
         (f"{GRAPHQL_RESPONSE}, {JSON};q=0.9", GRAPHQL_RESPONSE, 400),
+        (f"{GRAPHQL_RESPONSE}, {JSON}, text/event-stream, multipart/mixed", GRAPHQL_RESPONSE, 400),
         (f"{GRAPHQL_RESPONSE};q=0.5, {JSON}", JSON, 200),
         (f"{GRAPHQL_RESPONSE};q=much", JSON, 200),
     ],
