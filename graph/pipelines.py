@@ -15,6 +15,7 @@ from graph.pages import After, Limit, Offset, page_of
 from graph.runs import PipelineRuns
 from graph.schedules import PipelineSchedule
 from graph.values import BaseRevision, PipelineId, arg, field, given, given_id, parse_id, present
+from graph.webhooks import PipelineWebhook
 from sluiceway.accounts import users, workspaces
 from sluiceway.connectors.definitions import read_connectors
 from sluiceway.infra.paging import Page, Window
@@ -33,7 +34,7 @@ _TIME_LIMIT = "How long a run may take before it fails as `TIMED_OUT`: 6 hours b
 
 
 @strawberry.type(description="A source, the flow that its documents pass through, and where they are saved.")
-class Pipeline(PipelineFlow, PipelineRuns, PipelineSchedule, PipelineStatistics):
+class Pipeline(PipelineFlow, PipelineRuns, PipelineSchedule, PipelineStatistics, PipelineWebhook):
     id: ID = field("Its id.")
     name: str = field("What people call it.")
     config: JSON = field(_CONFIG)

@@ -27,6 +27,7 @@ from graph import (
     streams,
     subscriptions,
     tokens,
+    webhooks,
     workspaces,
 )
 from graph.context import Caller, Operation
@@ -36,7 +37,7 @@ from graph.values import SCALARS
 
 _SUBJECTS = (
     *(accounts, tokens, workspaces, connectors, pipelines, schedules, nodes, flow_edits, preview, as_code),
-    *(runs, comparisons, folders, documents, subscriptions),
+    *(runs, comparisons, folders, documents, webhooks, subscriptions),
 )
 
 

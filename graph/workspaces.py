@@ -16,6 +16,7 @@ from graph.pipelines import WorkspacePipelines
 from graph.runs import WorkspaceRuns
 from graph.search import WorkspaceSearch
 from graph.values import WorkspaceId, arg, field, parse_id, present
+from graph.webhooks import WorkspaceWebhooks
 from sluiceway.accounts import members, ownership, workspaces
 from sluiceway.accounts.permissions import Permission
 from sluiceway.accounts.workspaces import ALL_WORKSPACES
@@ -39,6 +40,7 @@ class Workspace(
     WorkspaceDocuments,
     WorkspaceSearch,
     WorkspaceCredit,
+    WorkspaceWebhooks,
 ):
     id: ID = field("The workspace's id.")
     name: str = field("What its members call it.")

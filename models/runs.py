@@ -20,6 +20,7 @@ class RunTrigger(StrEnum):
     MANUAL = auto()
     SCHEDULED = auto()
     UPLOAD = auto()
+    WEBHOOK = auto()
 
 
 class ItemOutcome(StrEnum):

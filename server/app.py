@@ -8,7 +8,7 @@ from starlette.applications import Starlette
 from starlette.routing import Mount, Route, WebSocketRoute
 
 from graph.schema import schema
-from server import health, pages, results
+from server import health, hooks, pages, results
 from server.cors import cors
 from server.graphql_view import GraphQLView
 from server.mcp.endpoint import McpEndpoint
@@ -34,6 +34,7 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
         WebSocketRoute("/graphql", graphql),
         Route("/runs/{id}/result.jsonl", results.download),
         Route("/mcp", McpEndpoint()),
+        Route("/hooks/{secret}", hooks.call, methods=["POST"]),
         Route("/healthz", health.alive),
         Route("/readyz", health.ready),
         Route("/", pages.console),

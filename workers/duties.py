@@ -13,13 +13,14 @@ from sluiceway.infra.database import is_outage
 from sluiceway.infra.services import Services
 from sluiceway.runs import leases, retention
 from sluiceway.triggers.schedule import start_due_runs
+from sluiceway.webhooks.courier import Courier
 
 log = structlog.get_logger()
 
 Duty = Callable[[], Awaitable[object]]
 
 
-def duties(services: Services, engine: Engine, worker_name: str) -> list[tuple[float, Duty]]:
+def duties(services: Services, engine: Engine, courier: Courier, worker_name: str) -> list[tuple[float, Duty]]:
     """Each with the seconds between two turns."""
 
     async def schedule() -> None:
@@ -29,6 +30,7 @@ def duties(services: Services, engine: Engine, worker_name: str) -> list[tuple[f
     listed: list[tuple[float, Duty]] = [
         (0.5, engine.renew_leases),
         (0.5, schedule),
+        (1, courier.attend),
         (1, lambda: services.queue.announce_worker(worker_name)),
         (2, lambda: services.write(leases.resend_unattended)),
         (60, lambda: upkeep.trim(services, datetime.now(UTC))),

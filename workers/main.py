@@ -1,7 +1,7 @@
 import asyncio
 import signal
 import sys
-from contextlib import suppress
+from contextlib import aclosing, suppress
 from functools import partial
 from uuid import uuid4
 
@@ -11,6 +11,7 @@ from redis import RedisError
 from sluiceway.execution.engine import Engine
 from sluiceway.infra import database, stalls
 from sluiceway.infra.services import Services
+from sluiceway.webhooks.courier import Courier
 from workers.actors import consuming
 from workers.duties import duties, repeat
 
@@ -27,8 +28,8 @@ async def work(services: Services) -> None:
 
     engine, name = Engine(services), uuid4().hex
     spare = database.create_engine(services.database_url)
-    async with consuming(services.redis_url, engine):
-        tasks = [asyncio.create_task(repeat(*duty)) for duty in duties(services, engine, name)]
+    async with consuming(services.redis_url, engine), aclosing(Courier(services)) as courier:
+        tasks = [asyncio.create_task(repeat(*duty)) for duty in duties(services, engine, courier, name)]
         tasks.append(asyncio.create_task(repeat(1, partial(stalls.end_frozen_transactions, spare))))
         log.info("working")
         await stop.wait()

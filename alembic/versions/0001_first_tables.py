@@ -48,14 +48,17 @@ def enum(name: str) -> postgresql.ENUM:
 ENUMS = {
     "pipeline_run_status": ("pending", "running", "succeeded", "failed", "cancelled"),
     "member_role": ("admin", "editor", "viewer"),
-    "pipeline_run_trigger": ("manual", "scheduled", "upload"),
+    "webhook_format": ("standard", "slack"),
+    "webhook_delivery_status": ("pending", "delivered", "failed"),
+    "pipeline_run_trigger": ("manual", "scheduled", "upload", "webhook"),
     "slot_skip_reason": ("run_in_flight", "downtime"),
     "run_item_outcome": ("saved", "unchanged", "filtered", "skipped", "failed", "removed"),
 }
 TABLES = (
     "discarded_blobs", "event_logs", "events", "installation_facts", "users", "balances", "ledger_entries",
-    "workspaces", "connectors", "folders", "members", "tokens", "pipelines", "documents", "pipeline_runs",
-    "skipped_slots", "source_states", "passages", "result_parts", "run_items", "run_leases", "segments",
+    "workspaces", "connectors", "folders", "members", "tokens", "webhooks", "pipelines", "webhook_deliveries",
+    "documents", "pipeline_hooks", "pipeline_runs", "skipped_slots", "source_states", "hook_calls", "passages",
+    "result_parts", "run_items", "run_leases", "segments",
 )  # fmt: skip
 
 
@@ -228,6 +231,32 @@ def create_tables() -> None:
     op.create_index("ix_tokens_workspace_id", "tokens", ["workspace_id"])
 
     op.create_table(
+        "webhooks",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("name", sa.String(length=200), nullable=False),
+        sa.Column("origin", sa.Text(), nullable=False),
+        sa.Column("sealed_url", sa.LargeBinary(), nullable=False),
+        sa.Column("sealed_secret", sa.LargeBinary(), nullable=False),
+        sa.Column("statuses", postgresql.ARRAY(sa.Text()), nullable=False),
+        sa.Column("on_warnings", sa.Boolean(), nullable=False),
+        sa.Column("format", enum("webhook_format"), nullable=False),
+        sa.Column(
+            "created_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=False
+        ),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column(
+            "busy_until", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=False
+        ),
+        sa.Column("sender_id", sa.Uuid(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"], ["workspaces.id"], name="fk_webhooks_workspace_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_webhooks"),
+    )
+    op.create_index("ix_webhooks_workspace_id", "webhooks", ["workspace_id"])
+
+    op.create_table(
         "pipelines",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("workspace_id", sa.Uuid(), nullable=False),
@@ -294,6 +323,42 @@ def create_tables() -> None:
     op.create_index("ix_pipelines_workspace_id_created_at_id", "pipelines", ["workspace_id", "created_at", "id"])
 
     op.create_table(
+        "webhook_deliveries",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("webhook_id", sa.Uuid(), nullable=False),
+        sa.Column("event_number", sa.BigInteger(), nullable=False),
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column(
+            "payload",
+            postgresql.JSONB(
+                none_as_null=True,
+            ),
+            nullable=False,
+        ),
+        sa.Column("status", enum("webhook_delivery_status"), nullable=False),
+        sa.Column("attempts", sa.Integer(), server_default="0", nullable=False),
+        sa.Column(
+            "created_at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=False
+        ),
+        sa.Column("next_attempt_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("last_attempt_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("response_status", sa.Integer(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["webhook_id"], ["webhooks.id"], name="fk_webhook_deliveries_webhook_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_webhook_deliveries"),
+    )
+    op.create_index("ix_webhook_deliveries_created_at", "webhook_deliveries", ["created_at"])
+    op.create_index(
+        "ix_webhook_deliveries_due",
+        "webhook_deliveries",
+        ["webhook_id", "next_attempt_at", "event_number"],
+        postgresql_where=sa.text("next_attempt_at IS NOT NULL"),
+    )
+    op.create_index("uq_webhook_deliveries_event", "webhook_deliveries", ["webhook_id", "event_number"], unique=True)
+
+    op.create_table(
         "documents",
         sa.Column("id", sa.Uuid(), nullable=False),
         sa.Column("workspace_id", sa.Uuid(), nullable=False),
@@ -342,6 +407,21 @@ def create_tables() -> None:
     )
     op.create_index("ix_documents_tags", "documents", ["tags"], postgresql_using="gin")
     op.create_index("ix_documents_workspace_id_created_at_id", "documents", ["workspace_id", "created_at", "id"])
+
+    op.create_table(
+        "pipeline_hooks",
+        sa.Column("pipeline_id", sa.Uuid(), nullable=False),
+        sa.Column("secret_hash", sa.LargeBinary(), nullable=False),
+        sa.Column("rotated_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("last_called_at", sa.DateTime(timezone=True), nullable=True),
+        sa.Column("run_owed", sa.Boolean(), server_default=sa.text("false"), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["pipeline_id"], ["pipelines.id"], name="fk_pipeline_hooks_pipeline_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("pipeline_id", name="pk_pipeline_hooks"),
+        sa.UniqueConstraint("secret_hash", name="uq_pipeline_hooks_secret_hash"),
+    )
+    op.create_index("ix_pipeline_hooks_owed", "pipeline_hooks", ["pipeline_id"], postgresql_where=sa.text("run_owed"))
 
     op.create_table(
         "pipeline_runs",
@@ -477,6 +557,19 @@ def create_tables() -> None:
         ),
         sa.PrimaryKeyConstraint("pipeline_id", "key_hash", name="pk_source_states"),
     )
+
+    op.create_table(
+        "hook_calls",
+        sa.Column("pipeline_id", sa.Uuid(), nullable=False),
+        sa.Column("key", sa.String(length=200), nullable=False),
+        sa.Column("at", sa.DateTime(timezone=True), server_default=sa.text("clock_timestamp()"), nullable=False),
+        sa.Column("run_id", sa.Uuid(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["pipeline_id"], ["pipeline_hooks.pipeline_id"], name="fk_hook_calls_pipeline_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("pipeline_id", "key", name="pk_hook_calls"),
+    )
+    op.create_index("ix_hook_calls_at", "hook_calls", ["at"])
 
     op.create_table(
         "passages",

@@ -8,12 +8,12 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from models import Connector, Document, Folder, Pipeline, Run, Workspace
+from models import Connector, Document, Folder, Pipeline, Run, Webhook, Workspace
 from sluiceway.accounts.permissions import Permission, Principal
 from sluiceway.errors import NotFound
 from sluiceway.infra.services import Transaction
 
-Owned = TypeVar("Owned", Connector, Document, Folder, Pipeline, Run)
+Owned = TypeVar("Owned", Connector, Document, Folder, Pipeline, Run, Webhook)
 
 
 class Lock(Enum):

@@ -7,6 +7,7 @@ from sluiceway.infra import discarding, events
 from sluiceway.infra.services import Services
 from sluiceway.knowledge import removal
 from sluiceway.triggers.schedule import trim_skipped_slots
+from sluiceway.webhooks import deliveries, inbound
 
 EVENTS_KEPT = timedelta(days=7)
 # Longer than a worker takes to learn that its run has gone.
@@ -20,6 +21,8 @@ async def trim(services: Services, now: datetime) -> None:
         lambda: services.write(lambda tx: events.trim(tx.session, now - EVENTS_KEPT, _BATCH_SIZE)),
         lambda: services.write(removal.purge, now, _BATCH_SIZE),
         lambda: services.write(trim_skipped_slots, now - history_kept, _BATCH_SIZE),
+        lambda: services.write(inbound.trim_calls, now - inbound.KEYS_KEPT, _BATCH_SIZE),
+        lambda: services.write(deliveries.trim_deliveries, now - deliveries.KEPT, _BATCH_SIZE),
         lambda: discarding.sweep(services, now - _LATE_WRITES, _BATCH_SIZE),
     ]
     for trim_batch in batches:

@@ -70,7 +70,13 @@ async def publish(session: AsyncSession, outbox: Outbox) -> None:
 _TRIM = text("""
     WITH edge AS (
         SELECT workspace_id, max(number) AS number
-        FROM (SELECT workspace_id, number FROM events WHERE at < :before ORDER BY at LIMIT :limit) AS old
+        FROM (
+            SELECT workspace_id, number FROM events
+            WHERE at < :before AND NOT EXISTS (
+                SELECT FROM webhooks WHERE workspace_id = events.workspace_id AND position < events.number
+            )
+            ORDER BY at LIMIT :limit
+        ) AS old
         GROUP BY workspace_id
     ), locked AS (
         SELECT workspace_id, edge.number FROM event_logs JOIN edge USING (workspace_id)
@@ -92,7 +98,7 @@ _FORGET_DELETED_WORKSPACES = text("""
 
 
 async def trim(session: AsyncSession, before: datetime, limit: int) -> int:
-    """Delete the oldest events, and raise each workspace's floor with them. Returns how many went."""
+    """Delete the oldest events that every webhook has read, and raise the floors with them. Returns how many went."""
     trimmed: int = await session.scalar(_TRIM, {"before": before, "limit": limit})
     await session.execute(_FORGET_DELETED_WORKSPACES)
     return trimmed

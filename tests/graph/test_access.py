@@ -66,6 +66,12 @@ ROOTS = {
     "deleteDocument(id: $document)": WRITE_DOCS,
     "restoreDocument(id: $document)": WRITE_DOCS,
     "deleteFolder(id: $folder)": WRITE_DOCS,
+    "rotatePipelineHook(id: $pipeline)": UPDATE,
+    "deletePipelineHook(id: $pipeline)": UPDATE,
+    'createWebhook(input: {workspaceId: $workspace, name: "New", url: $url, onWarnings: true})': MANAGE,
+    "updateWebhook(id: $webhook, input: {})": MANAGE,
+    "rotateWebhookSecret(id: $webhook)": MANAGE,
+    "deleteWebhook(id: $webhook)": MANAGE,
     "pruneRuns(workspaceId: $workspace)": DELETE,
     "deletePipeline(id: $pipeline)": DELETE,
     "deleteConnector(id: $connector)": DELETE,
@@ -78,6 +84,7 @@ GUARDED_TYPES = {
     **dict.fromkeys(["Connector", "Pipeline", "PipelineStats", "SkippedSlots", "Run", "RunItem"], READ),
     **dict.fromkeys(["Explanation", "ChargeReport"], READ),
     **dict.fromkeys(["Folder", "Document", "SearchHit"], READ_DOCS),
+    **dict.fromkeys(["Webhook", "WebhookDelivery"], MANAGE),
 }
 GUARDED_SCALARS = {"Workspace.balanceMicros": MANAGE}
 # These need nothing more than the way to them does.
@@ -86,7 +93,7 @@ OPEN_TYPES = {
     *["FlowNode", "FlowEdge", "Position", "Handle", "PipelineErrors", "NodeError", "UnwiredHandle"],
     *["NodeResult", "EdgeResult", "EditFlowResult", "FlowEditResult", "Preview", "PreviewStep", "PreviewDocument"],
     *["RunError", "StageSummary", "ResultsSummary", "RunComparison", "RunDifference", "StageChange", "PruneResult"],
-    *["RunEvent", "PipelineChange", "AppliedPipeline"],
+    *["RunEvent", "PipelineChange", "PipelineHook", "WebhookWithSecret", "AppliedPipeline"],
 }
 ARGUMENTS = {"Workspace.search": '(query: "page")', "Workspace.explain": "(key: $url)"}
 # Writes that can be repeated, one for each guarded type that a write returns.
@@ -172,7 +179,10 @@ class World:
             "INSERT INTO ledger_entries (user_id, micros, workspace_id, pipeline_id) VALUES ($1, -1, $2, $3)",
             *(owner.user_id, owner.workspace_id, pipeline.id),
         )
+        hook = f'workspaceId: "{owner.workspace_id}", name: "Chat", url: "{url}", onWarnings: true'
+        created = await owner(f"mutation {{ createWebhook(input: {{{hook}}}) {{ webhook {{ id }} }} }}")
         self.ids = {
+            "webhook": created.webhook.id,
             "workspace": owner.workspace_id,
             "connector": pipeline.connector.id,
             "pipeline": pipeline.id,
