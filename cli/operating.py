@@ -1,15 +1,18 @@
 """The operator's commands. Each imports the server only when it is called, so that the other commands start quickly."""
 
 import sys
+from dataclasses import asdict
 from decimal import Decimal, InvalidOperation
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cli import options
 from cli.errors import CommandError
-from cli.formats import dollars
+from cli.formats import counted, dollars
 from cli.greeting import greet
-from cli.terminal import note, say
+from cli.terminal import note, print_json, say
 
 if TYPE_CHECKING:
     from sluiceway.infra.settings import Settings
@@ -57,6 +60,43 @@ def migrate() -> None:
 
     changed = process.run(operating.migrate(_settings()))
     say("The database is migrated." if changed else "The database is already up to date.")
+
+
+@commands.command()
+def doctor(as_json: options.AsJson = False) -> None:
+    """Check the services, the schema, the publication and the workers.
+
+    It exits with 1 if a check fails.
+    """
+    from server import process
+    from server.doctor import examine
+
+    findings = process.run(examine(_settings()))
+    if as_json:
+        print_json([asdict(finding) for finding in findings])
+    else:
+        for finding in findings:
+            say(f"{finding.state:9}{finding.check:15}{finding.detail}", bold=finding.state == "failed")
+    raise typer.Exit(1 if any(finding.state == "failed" for finding in findings) else 0)
+
+
+@commands.command()
+def backup(file: Annotated[Path, typer.Argument(help="A new file, such as sluiceway.zip.")]) -> None:
+    """Save the database, the stored files and the secret key."""
+    from server.backup.saving import back_up
+
+    saved = back_up(_settings(), file)
+    say(f"Saved {counted(saved.rows, 'row')} and {counted(saved.files, 'file')} to {file}.")
+    say("It also holds the secret key, so keep it private.")
+
+
+@commands.command()
+def restore(file: Annotated[Path, typer.Argument(help="A file that `sluiceway backup` wrote.")]) -> None:
+    """Fill a new data folder, or an empty database, from a backup."""
+    from server.backup.restoring import restore
+
+    restored = restore(_settings(), file)
+    say(f"Restored {counted(restored.rows, 'row')} and {counted(restored.files, 'file')}.")
 
 
 @commands.command()
@@ -120,7 +160,7 @@ def _micros(amount: str) -> int:
     raise CommandError(f"{amount} is no amount to add. Give dollars, from 0.000001 to {_MAX_DOLLARS}, such as 0.50.")
 
 
-def _settings(**options: object) -> "Settings":
+def _settings(**given: object) -> "Settings":
     from sluiceway.infra.settings import load_settings
 
-    return load_settings().model_copy(update={name: value for name, value in options.items() if value is not None})
+    return load_settings().model_copy(update={name: value for name, value in given.items() if value is not None})

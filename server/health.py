@@ -23,7 +23,9 @@ async def alive(_: Request) -> Response:
 async def ready(request: Request) -> Response:
     """200 when a run that is submitted now would be executed."""
     services = resources_of(request)["services"]
-    database, workers = await asyncio.gather(_answer(services.read(_ping)), _answer(services.queue.count_workers()))
+    database, workers = await asyncio.gather(
+        answer_or_none(services.read(_ping)), answer_or_none(services.queue.count_workers())
+    )
     is_ready = bool(database and workers)
     report = {"ready": is_ready, "database": bool(database), "redis": workers is not None, "workers": workers or 0}
     return JSONResponse(report, 200 if is_ready else 503)
@@ -33,9 +35,10 @@ async def _ping(tx: Transaction) -> int | None:
     return await tx.session.scalar(select(1))
 
 
-async def _answer(question: Awaitable[T]) -> T | None:
+async def answer_or_none(question: Awaitable[T], seconds: float = _PATIENCE_SECONDS) -> T | None:
+    """None where the database or Redis is away."""
     try:
-        return await asyncio.wait_for(question, _PATIENCE_SECONDS)
+        return await asyncio.wait_for(question, seconds)
     except Exception as error:
         if isinstance(error, TimeoutError | RedisError) or is_outage(error):
             return None

@@ -9,7 +9,7 @@ from sqlalchemy.exc import DBAPIError
 
 from sluiceway.accounts import credit, tokens
 from sluiceway.errors import SetupError, Unauthenticated
-from sluiceway.infra import data_folder, installation, migrations, publication
+from sluiceway.infra import data_folder, database, installation, migrations, publication
 from sluiceway.infra.services import Transaction, open_services
 from sluiceway.infra.settings import Settings
 
@@ -33,9 +33,8 @@ async def migrate(settings: Settings) -> bool:
     try:
         return await migrations.migrate(_database_url(settings))
     except DBAPIError as error:
-        cause = str(getattr(error.orig, "__cause__", None) or error.orig).partition("\n")[0]
         raise SetupError(
-            f"The migration failed, and changed nothing: {cause}. "
+            f"The migration failed, and changed nothing: {database.cause_of(error)}. "
             "It needs a database of its own on Postgres 15 or newer, and a role that may create tables there."
         ) from None
 

@@ -1,5 +1,6 @@
 """What the processes that the operator starts have in common."""
 
+import gc
 import resource
 import signal
 from collections.abc import Coroutine, Iterator
@@ -22,8 +23,10 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     try:
         return uvloop.run(work)
     except Unavailable as error:
-        cause = str(error.__cause__ or error).rstrip(".") or "it does not answer"
-        raise SetupError(f"The database cannot be reached: {cause}. Check SLUICEWAY_DATABASE_URL.") from None
+        # Slow to import, and `up` takes its folder and its port before anything that is.
+        from sluiceway.infra.installation import unreachable
+
+        raise unreachable(error) from None
     except OSError as error:
         if not error.filename:
             raise
@@ -39,6 +42,14 @@ def long_running(settings: Settings) -> Iterator[None]:
     signal.signal(signal.SIGTERM, _interrupt_once)
     with suppress(KeyboardInterrupt):
         yield
+
+
+def settle() -> None:
+    """Call once started. What exists by then lives for ever, so the garbage collector need not walk it again."""
+    gc.collect()
+    gc.freeze()
+    # At the default of 700, one request's objects outlive several collections and are promoted for nothing.
+    gc.set_threshold(20_000)
 
 
 def _interrupt_once(*_: object) -> None:

@@ -69,3 +69,12 @@ async def new_site():
 @pytest.fixture
 async def site(new_site):
     return await new_site()
+
+
+@pytest.fixture
+async def machine():
+    """An empty data folder, for `up` and the commands that are run beside it."""
+    from tests.support.machine import open_machine
+
+    async with open_machine() as machine:
+        yield machine

@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -31,7 +32,28 @@ async def store_identity(store: ObjectStore) -> str:
     """A name kept in the store itself, so it is the same by whatever address the store is reached."""
     with suppress(AlreadyExistsError):
         await obstore.put_async(store, _IDENTITY_KEY, uuid4().hex.encode(), mode="create")
-    return bytes(await (await obstore.get_async(store, _IDENTITY_KEY)).bytes_async()).decode()
+    return await known_identity(store) or ""
+
+
+async def known_identity(store: ObjectStore) -> str | None:
+    """None for a store that no installation has used."""
+    identity = await read_if_there(store, _IDENTITY_KEY)
+    return None if identity is None else identity.decode()
+
+
+async def read_if_there(store: ObjectStore, key: str) -> bytes | None:
+    with suppress(FileNotFoundError):
+        return bytes(await (await obstore.get_async(store, key)).bytes_async())
+    return None
+
+
+@contextmanager
+def explained_to_operator() -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError, Unavailable) as error:
+        cause = str(error.__cause__ or error).partition("\n")[0]
+        raise SetupError(f"The blob store cannot be used: {cause}. Check SLUICEWAY_BLOB_URL.") from None
 
 
 async def put(store: ObjectStore, key: str, content: bytes) -> None:

@@ -5,7 +5,7 @@ from uuid import uuid4
 
 import asyncpg
 import orjson
-from sqlalchemy import event, exc
+from sqlalchemy import Connection, event, exc
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlalchemy.pool import ConnectionPoolEntry
 
@@ -25,6 +25,8 @@ _SESSION_SETTINGS = {
     # Compiling takes longer than any statement here runs.
     "jit": "off",
 }
+# PgBouncer carries these from session to session, and refuses the others at start-up.
+_KEPT_BY_POOLERS = ("application_name", "timezone")
 # SQLSTATE prefixes: a lost connection, too many connections, a server that stops or starts, our idle timeout.
 _OUTAGE_STATES = ("08", "53300", "57P0", "25P03")
 # Bad data, a broken constraint, a value past one of Postgres's limits.
@@ -32,18 +34,23 @@ _REJECTION_STATES = ("22", "23", "54")
 _DEADLOCK_STATE = "40P01"
 
 
-async def connect(url: str) -> "asyncpg.Connection[asyncpg.Record]":
+async def connect(url: str, *, pooled: bool = False) -> "asyncpg.Connection[asyncpg.Record]":
+    """`pooled` says that the URL names a pooler, which gives each transaction whichever session is free."""
     dsn = url.replace("postgresql+asyncpg://", "postgresql://", 1)
     try:
+        if pooled:
+            # With no cache, statements are unnamed and sent again at each use.
+            settings = {name: _SESSION_SETTINGS[name] for name in _KEPT_BY_POOLERS}
+            return await asyncpg.connect(dsn, timeout=5, server_settings=settings, statement_cache_size=0)
         return await asyncpg.connect(dsn, timeout=5, server_settings=_SESSION_SETTINGS)
     except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
         raise Unavailable("The database cannot be reached. Try again shortly.") from error
 
 
-def create_engine(url: str) -> AsyncEngine:
+def create_engine(url: str, *, pooled: bool = False) -> AsyncEngine:
     engine = create_async_engine(
         "postgresql+asyncpg://",
-        async_creator=lambda: connect(url),
+        async_creator=lambda: connect(url, pooled=pooled),
         pool_size=POOL_SIZE,
         max_overflow=0,
         pool_use_lifo=True,
@@ -52,7 +59,15 @@ def create_engine(url: str) -> AsyncEngine:
         json_deserializer=orjson.loads,
     )
     event.listen(engine.sync_engine, "checkout", _replace_if_closed)
+    if pooled:
+        event.listen(engine.sync_engine, "begin", _set_for_transaction)
     return engine
+
+
+def _set_for_transaction(connection: Connection) -> None:
+    if connection.get_execution_options().get("isolation_level") != "AUTOCOMMIT":
+        calls = (f"set_config('{name}', '{value}', true)" for name, value in _SESSION_SETTINGS.items())
+        connection.exec_driver_sql(f"SELECT {', '.join(calls)}")
 
 
 def _replace_if_closed(_connection: object, entry: ConnectionPoolEntry, _proxy: object) -> None:
@@ -95,6 +110,12 @@ def is_rejection(error: BaseException) -> bool:
 
 def is_deadlock(error: BaseException) -> bool:
     return _state(error) == _DEADLOCK_STATE
+
+
+def cause_of(error: Exception) -> str:
+    """Postgres's own words, on one line."""
+    wrapped = getattr(error, "orig", None)
+    return str(getattr(wrapped, "__cause__", None) or wrapped or error).partition("\n")[0]
 
 
 def _state(error: BaseException) -> str:

@@ -4,20 +4,22 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 import structlog
-from obstore.exceptions import BaseError
+from obstore.store import ObjectStore
 from redis import RedisError
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.ext.asyncio import AsyncConnection
 
 from models import InstallationFact
-from sluiceway.errors import SetupError
-from sluiceway.infra import blobs, migrations
+from sluiceway.errors import SetupError, Unavailable
+from sluiceway.infra import blobs, migrations, secrets
 from sluiceway.infra.data_folder import find_running
 from sluiceway.infra.services import Services, Transaction
 from sluiceway.infra.settings import Settings
 
 log = structlog.get_logger()
 
+_POSTGRES_SCHEMES = ("postgresql", "postgres", "postgresql+asyncpg")
 _MISMATCHES = {
     "secret_key": (
         "This database's secrets are encrypted with another key. "
@@ -32,7 +34,10 @@ _MISMATCHES = {
 
 def located(settings: Settings) -> Settings:
     """The settings, with the URLs that they lack taken from the `up` that runs on the data folder."""
-    _check_url("SLUICEWAY_DATABASE_URL", settings.database_url, ("postgresql", "postgres", "postgresql+asyncpg"))
+    _check_url("SLUICEWAY_DATABASE_URL", settings.database_url, _POSTGRES_SCHEMES)
+    _check_url("SLUICEWAY_DIRECT_DATABASE_URL", settings.direct_database_url, _POSTGRES_SCHEMES)
+    if settings.direct_database_url and not settings.database_url:
+        raise SetupError("SLUICEWAY_DIRECT_DATABASE_URL needs SLUICEWAY_DATABASE_URL, which then names the pooler.")
     _check_url("SLUICEWAY_REDIS_URL", settings.redis_url, ("redis", "rediss", "unix"))
     running = None if settings.database_url and settings.redis_url else find_running(settings.data_dir)
     return with_servers(settings, running.database_url, running.redis_url) if running else settings
@@ -53,11 +58,22 @@ def with_servers(settings: Settings, database_url: str, redis_url: str) -> Setti
 
 
 def database_url_of(settings: Settings) -> str:
+    """Past any pooler."""
     if not settings.database_url:
         raise SetupError(
             f"No server is running on {settings.data_dir}. Start `sluiceway up`, or set SLUICEWAY_DATABASE_URL."
         )
-    return settings.database_url
+    return settings.direct_database_url or settings.database_url
+
+
+def unreachable(error: Unavailable) -> SetupError:
+    cause = str(error.__cause__ or error).rstrip(".") or "it does not answer"
+    advice = (
+        "With a pooler in SLUICEWAY_DATABASE_URL, set SLUICEWAY_DIRECT_DATABASE_URL to the database itself"
+        if "unsupported startup parameter" in cause
+        else "Check SLUICEWAY_DATABASE_URL"
+    )
+    return SetupError(f"The database cannot be reached: {cause}. {advice}.")
 
 
 async def require_schema(services: Services) -> None:
@@ -68,11 +84,8 @@ async def require_schema(services: Services) -> None:
 async def join(services: Services) -> None:
     """Refuse another schema version, secret key or blob store. The first process to start records the last two."""
     await require_schema(services)
-    try:
+    with blobs.explained_to_operator():
         store = await blobs.store_identity(services.blobs)
-    except (BaseError, OSError) as error:
-        cause = str(error).partition("\n")[0]
-        raise SetupError(f"The blob store cannot be used: {cause}. Check SLUICEWAY_BLOB_URL.") from None
     await services.write(_agree_on, {"secret_key": services.vault.fingerprint, "blob_store": store})
     try:
         await services.queue.count_workers()
@@ -80,9 +93,29 @@ async def join(services: Services) -> None:
         log.warning("Redis cannot be reached, and runs wait for it. Check SLUICEWAY_REDIS_URL", cause=str(error))
 
 
+async def recorded_facts(connection: AsyncConnection) -> dict[str, str]:
+    return {fact.name: fact.value for fact in await connection.execute(select(InstallationFact))}
+
+
+def fitting_key(settings: Settings, recorded: dict[str, str]) -> bytes:
+    """Unlike `join`, this and `fitting_store` create and record nothing."""
+    key = secrets.stored_key(settings)
+    if key is None or secrets.Vault(key).fingerprint != recorded["secret_key"]:
+        raise SetupError(_MISMATCHES["secret_key"])
+    return key
+
+
+async def fitting_store(settings: Settings, recorded: dict[str, str]) -> ObjectStore:
+    with blobs.explained_to_operator():
+        store = blobs.open_store(settings)
+        if await blobs.known_identity(store) != recorded["blob_store"]:
+            raise SetupError(_MISMATCHES["blob_store"])
+    return store
+
+
 async def _agree_on(tx: Transaction, facts: dict[str, str]) -> None:
     rows = [{"name": name, "value": value} for name, value in facts.items()]
     await tx.session.execute(insert(InstallationFact).values(rows).on_conflict_do_nothing())
-    recorded = {fact.name: fact.value for fact in await tx.session.scalars(select(InstallationFact))}
+    recorded = await recorded_facts(await tx.session.connection())
     if mismatches := [_MISMATCHES[name] for name, value in facts.items() if recorded[name] != value]:
         raise SetupError(" ".join(mismatches))

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from uuid import uuid4
 
 import structlog
 from structlog.stdlib import ProcessorFormatter
@@ -10,9 +11,13 @@ from structlog.typing import Processor
 
 def configure_logging(level: str) -> None:
     number = logging.getLevelNamesMapping()[level.upper()]
-    stamp: list[Processor] = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso")]
+    stamp: list[Processor] = [
+        structlog.contextvars.merge_contextvars,
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("iso"),
+    ]
     structlog.configure(
-        processors=[structlog.contextvars.merge_contextvars, *stamp, ProcessorFormatter.wrap_for_formatter],
+        processors=[*stamp, ProcessorFormatter.wrap_for_formatter],
         wrapper_class=structlog.make_filtering_bound_logger(number),
         logger_factory=lambda *_: logging.getLogger("sluiceway"),
     )
@@ -22,6 +27,15 @@ def configure_logging(level: str) -> None:
     logging.getLogger().addHandler(handler)
     logging.getLogger().setLevel(max(number, logging.WARNING))
     logging.getLogger("sluiceway").setLevel(number)
+
+
+def new_request_id() -> str:
+    return uuid4().hex[:12]
+
+
+def request_id() -> str:
+    """That of the request being served. Outside one, a new id."""
+    return structlog.contextvars.get_contextvars().get("request_id") or new_request_id()
 
 
 def _renderers() -> list[Processor]:

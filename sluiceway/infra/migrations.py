@@ -15,13 +15,15 @@ from sluiceway.infra.database import create_engine
 
 T = TypeVar("T")
 
+LOCK = text("SELECT pg_advisory_xact_lock(hashtext('sluiceway migration'))")
+
 _IN_WHEEL = Path(__file__).with_name("alembic")
 _SCRIPTS = _IN_WHEEL if _IN_WHEEL.is_dir() else Path(__file__).parents[2] / "alembic"
 
 
 async def migrate(database_url: str) -> bool:
     """Bring the database to this version's schema, wholly or not at all. Returns whether anything changed."""
-    return await run_alone(database_url, _upgrade)
+    return await run_alone(database_url, upgrade)
 
 
 async def run_alone(database_url: str, work: Callable[[Connection], T]) -> T:
@@ -31,7 +33,7 @@ async def run_alone(database_url: str, work: Callable[[Connection], T]) -> T:
         async with engine.begin() as connection:
             # Alembic loads and compares code between statements, which may take a while.
             await connection.execute(text("SET LOCAL idle_in_transaction_session_timeout = '5min'"))
-            await connection.execute(text("SELECT pg_advisory_xact_lock(hashtext('sluiceway migration'))"))
+            await connection.execute(LOCK)
             return await connection.run_sync(work)
     finally:
         await engine.dispose()
@@ -48,16 +50,23 @@ def alembic_config(connection: Connection) -> Config:
     return config
 
 
-def _upgrade(connection: Connection) -> bool:
+def upgrade(connection: Connection, revision: str = "head") -> bool:
     if _is_current(connection):
         return False
-    command.upgrade(alembic_config(connection), "head")
+    command.upgrade(alembic_config(connection), revision)
     return True
 
 
+def revision_of(connection: Connection) -> str | None:
+    return MigrationContext.configure(connection).get_current_revision()
+
+
+def require_known(revision: str, holder: str) -> None:
+    if revision not in {script.revision for script in ScriptDirectory(_SCRIPTS).walk_revisions()}:
+        raise SetupError(f"The {holder} has schema version {revision}, which this Sluiceway does not know. Upgrade it.")
+
+
 def _is_current(connection: Connection) -> bool:
-    scripts = ScriptDirectory(_SCRIPTS)
-    found = MigrationContext.configure(connection).get_current_revision()
-    if found is not None and found not in {script.revision for script in scripts.walk_revisions()}:
-        raise SetupError(f"The database has schema version {found}, which this Sluiceway does not know. Upgrade it.")
-    return found == scripts.get_current_head()
+    if (found := revision_of(connection)) is not None:
+        require_known(found, "database")
+    return found == ScriptDirectory(_SCRIPTS).get_current_head()

@@ -6,13 +6,14 @@ import os
 import secrets
 import tempfile
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, Self
 
 import orjson
 from cryptography.fernet import Fernet
 
 from sluiceway.infra.settings import Settings
+
+_KEY_FILE = "secret-key"
 
 
 class Vault:
@@ -22,12 +23,7 @@ class Vault:
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
-        if settings.secret_key:
-            return cls(settings.secret_key.get_secret_value().encode())
-        path = settings.data_dir / "secret-key"
-        if not path.exists():
-            _create_key(path)
-        return cls(path.read_bytes().strip())
+        return cls(stored_key(settings) or keep_key(settings, secrets.token_urlsafe(32).encode()))
 
     def seal(self, value: object) -> bytes:
         return self._fernet.encrypt(orjson.dumps(value))
@@ -36,11 +32,21 @@ class Vault:
         return orjson.loads(self._fernet.decrypt(sealed))
 
 
-def _create_key(path: Path) -> None:
+def stored_key(settings: Settings) -> bytes | None:
+    if settings.secret_key:
+        return settings.secret_key.get_secret_value().encode()
+    path = settings.data_dir / _KEY_FILE
+    return path.read_bytes().strip() if path.exists() else None
+
+
+def keep_key(settings: Settings, key: bytes) -> bytes:
+    """Returns the key that the data folder then has."""
+    path = settings.data_dir / _KEY_FILE
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-        print(secrets.token_urlsafe(32), file=draft, flush=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft:
+        draft.write(key + b"\n")
         os.fsync(draft.fileno())
         # Of two processes that start together, the first link wins and both read its key.
         with suppress(FileExistsError):
             path.hardlink_to(draft.name)
+    return path.read_bytes().strip()

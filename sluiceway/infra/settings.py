@@ -21,9 +21,11 @@ class Settings(BaseSettings):
     host: str = "127.0.0.1"
     port: int = Field(default=8000, ge=0, le=65535)
     database_url: str | None = None
+    direct_database_url: str | None = None
     redis_url: str | None = None
     secret_key: SecretStr | None = Field(default=None, min_length=32)
     blob_url: str | None = None
+    metrics_token: SecretStr | None = Field(default=None, min_length=16)
     allowed_networks: Annotated[tuple[Network, ...], NoDecode] = ()
     allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
     disabled_connector_types: Annotated[frozenset[str], NoDecode] = frozenset()
@@ -32,6 +34,12 @@ class Settings(BaseSettings):
     runs_ttl_days: int = Field(default=180, ge=0, le=36500, validation_alias="PIPELINE_RUNS_TTL_DAYS")
     prune_daily: bool = False
     lease_seconds: float = Field(default=15, ge=2)
+    max_query_cost: int = Field(default=400_000, ge=1)
+    max_answer_objects: int = Field(default=100_000, ge=1)
+    requests_per_minute: int = Field(default=120_000, ge=1)
+    subscriptions_per_connection: int = Field(default=1000, ge=1)
+    subscriptions_per_token: int = Field(default=20_000, ge=1)
+    statement_timeout_seconds: float = Field(default=20, gt=0)
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     @field_validator("data_dir")

@@ -3,55 +3,11 @@ import socket
 import stat
 from contextlib import suppress
 
-import aiohttp
 import psutil
 import pytest
 
-from sluiceway.infra.data_folder import find_running
 from tests.support import eventually
 from tests.support.client import Client
-from tests.support.processes import Process, command
-from tests.support.servers import reachable_folder
-from tests.support.stack import open_http
-
-
-class Machine:
-    """A data folder, and the commands that are run with nothing else."""
-
-    def __init__(self, folder, http):
-        self.data_dir = folder / "data"
-        self.log = folder / "output"
-        self.env = {"SLUICEWAY_DATA_DIR": str(self.data_dir), "SLUICEWAY_ALLOWED_NETWORKS": "127.0.0.0/8"}
-        self.http = http
-        self.processes = []
-
-    async def up(self):
-        up = Process(["up", "--port", "0"], self.env, self.log.parent, self.log)
-        self.processes.append(up)
-
-        async def ready():
-            assert up.running, self.log.read_text()
-            with suppress(aiohttp.ClientError):
-                return find_running(self.data_dir) and (await self.client().get("/readyz")).ok
-
-        await eventually(ready, 120)
-        return up
-
-    def client(self):
-        return Client(self.http, find_running(self.data_dir).url, (self.data_dir / "token").read_text().strip())
-
-    async def command(self, *arguments):
-        return await command(*arguments, env=self.env)
-
-
-@pytest.fixture
-async def machine():
-    with reachable_folder() as folder:
-        async with open_http() as http:
-            machine = Machine(folder, http)
-            yield machine
-        for process in machine.processes:
-            await process.stop()
 
 
 def family_of(process):

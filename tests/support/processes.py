@@ -26,9 +26,9 @@ class Process:
 
     url = None
 
-    def __init__(self, arguments, env, folder, log=None):
+    def __init__(self, arguments, env, folder, log=None, program=SLUICEWAY):
         # In a folder of its own, it meets no developer's `.env`.
-        argv = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(folder), SLUICEWAY, *arguments]
+        argv = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', str(folder), program, *arguments]
         self._child = Child(arguments[0], argv, env=os.environ | env, log=log)
         self._child.start()
         self.pid = self._child.pid
@@ -74,10 +74,10 @@ class Finished:
         return decode(self.out)
 
 
-async def start_command(*arguments, env, folder="/"):
+async def start_command(*arguments, env, folder="/", program=SLUICEWAY):
     pipe = asyncio.subprocess.PIPE
     return await asyncio.create_subprocess_exec(
-        SLUICEWAY, *map(str, arguments), env=os.environ | env, cwd=folder, stdout=pipe, stderr=pipe
+        program, *map(str, arguments), env=os.environ | env, cwd=folder, stdout=pipe, stderr=pipe
     )
 
 
@@ -90,8 +90,8 @@ async def finish(process):
     return Finished(process.returncode, out.decode(), err.decode())
 
 
-async def command(*arguments, env, folder="/"):
-    return await finish(await start_command(*arguments, env=env, folder=folder))
+async def command(*arguments, env, folder="/", program=SLUICEWAY):
+    return await finish(await start_command(*arguments, env=env, folder=folder, program=program))
 
 
 def free_port():

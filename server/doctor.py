@@ -1,0 +1,150 @@
+"""`sluiceway doctor`: each thing that an installation needs, tried from here. It mends nothing."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from typing import Literal
+from uuid import uuid4
+
+import asyncpg
+from redis import RedisError
+from sqlalchemy import func, select
+from sqlalchemy.exc import DBAPIError
+
+from sluiceway.errors import SetupError, Unavailable
+from sluiceway.infra import blobs, database, installation, migrations, publication
+from sluiceway.infra.queue import RunQueue
+from sluiceway.infra.settings import Settings
+
+_PATIENCE_SECONDS = 10
+_OLDEST_POSTGRES = 15
+_CHANNEL = "sluiceway_doctor"
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: Literal["ok", "failed", "skipped"]
+    detail: str
+
+
+async def examine(settings: Settings) -> list[Finding]:
+    doctor = _Doctor(installation.located(settings))
+    # Each with the check that it depends on.
+    checks: dict[str, tuple[Callable[[], Awaitable[str]], str | None]] = {
+        "database": (doctor.database, None),
+        "notifications": (doctor.notifications, "database"),
+        "schema": (doctor.schema, "database"),
+        "publication": (doctor.publication, "schema"),
+        "secret key": (doctor.secret_key, "schema"),
+        "files": (doctor.files, "schema"),
+        "redis": (doctor.redis, None),
+        "workers": (doctor.workers, "redis"),
+    }
+    found: dict[str, Finding] = {}
+    try:
+        for name, (check, needed) in checks.items():
+            if needed and found[needed].state != "ok":
+                found[name] = Finding(name, "skipped", f"It needs the {needed} check to pass.")
+            else:
+                found[name] = await _try(name, check)
+    finally:
+        await doctor.engine.dispose()
+    return list(found.values())
+
+
+async def _try(name: str, check: Callable[[], Awaitable[str]]) -> Finding:
+    try:
+        return Finding(name, "ok", await asyncio.wait_for(check(), _PATIENCE_SECONDS))
+    except TimeoutError:
+        fault = f"No answer within {_PATIENCE_SECONDS} s."
+    except Unavailable as error:
+        fault = str(installation.unreachable(error))
+    except (DBAPIError, asyncpg.PostgresError) as error:
+        fault = f"The database refused: {database.cause_of(error)}."
+    except RedisError as error:
+        fault = f"Redis cannot be reached: {str(error).rstrip('.')}. Check SLUICEWAY_REDIS_URL."
+    except (SetupError, OSError) as error:
+        fault = str(error)
+    return Finding(name, "failed", fault)
+
+
+class _Doctor:
+    """A check returns what it found, or raises. `Services` is not used, since it creates a key where there is none."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._direct_url = installation.database_url_of(settings)
+        self.engine = database.create_engine(str(settings.database_url), pooled=bool(settings.direct_database_url))
+
+    async def database(self) -> str:
+        async with self.engine.connect() as connection:
+            version = (await connection.scalar(select(func.current_setting("server_version"))) or "").split()[0]
+            if (connection.dialect.server_version_info or ()) < (_OLDEST_POSTGRES,):
+                raise SetupError(f"Postgres {version} is too old. Use {_OLDEST_POSTGRES} or newer.")
+        return f"Postgres {version}{', through a pooler' if self._settings.direct_database_url else ''}"
+
+    async def notifications(self) -> str:
+        listener, heard = await database.connect(self._direct_url), asyncio.Event()
+        try:
+            await listener.add_listener(_CHANNEL, lambda *_: heard.set())
+            async with self.engine.begin() as connection:
+                await connection.execute(select(func.pg_notify(_CHANNEL, "")))
+            await asyncio.wait_for(heard.wait(), _PATIENCE_SECONDS / 3)
+        except TimeoutError:
+            raise SetupError(
+                "NOTIFY does not reach LISTEN, so subscriptions stay silent. "
+                "Set SLUICEWAY_DIRECT_DATABASE_URL to the same database, past any pooler."
+            ) from None
+        finally:
+            listener.terminate()
+        return "NOTIFY reaches LISTEN"
+
+    async def schema(self) -> str:
+        async with self.engine.connect() as connection:
+            await connection.run_sync(migrations.require_current)
+            return f"version {await connection.run_sync(migrations.revision_of)}"
+
+    async def publication(self) -> str:
+        async with self.engine.connect() as connection:
+            verdict = await connection.run_sync(publication.verify)
+        if verdict.mismatches:
+            raise SetupError(f"{' '.join(verdict.mismatches)} `sluiceway publication` prints the SQL that mends it.")
+        if verdict.wal_level != "logical":
+            return f"as it should be, but nothing can be replicated while wal_level is {verdict.wal_level}"
+        return "as it should be"
+
+    async def secret_key(self) -> str:
+        installation.fitting_key(self._settings, await self._facts())
+        return "the one that the database was first used with"
+
+    async def files(self) -> str:
+        store, prefix = await installation.fitting_store(self._settings, await self._facts()), f"doctor-{uuid4()}/"
+        with blobs.explained_to_operator():
+            await blobs.put(store, f"{prefix}probe", b"")
+            await blobs.delete_below(store, prefix)
+        return "the database's own store, and it can be written"
+
+    async def redis(self) -> str:
+        await self._count_workers()
+        return "answers"
+
+    async def workers(self) -> str:
+        if count := await self._count_workers():
+            return f"{count} at work"
+        raise SetupError("None has been heard from, so runs and schedules wait. Start `sluiceway worker`.")
+
+    async def _facts(self) -> dict[str, str]:
+        async with self.engine.connect() as connection:
+            if facts := await installation.recorded_facts(connection):
+                return facts
+        raise SetupError("No process has used this database yet. Start `sluiceway serve`.")
+
+    async def _count_workers(self) -> int:
+        if not self._settings.redis_url:
+            raise SetupError("SLUICEWAY_REDIS_URL is not set.")
+        queue = RunQueue(self._settings.redis_url)
+        try:
+            return await queue.count_workers()
+        finally:
+            await queue.close()

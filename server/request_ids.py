@@ -1,0 +1,50 @@
+"""Each request, and each WebSocket, has an id: on its log lines, in `X-Request-Id`, and in an INTERNAL error."""
+
+import time
+
+import structlog
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from graph.errors import unexpected
+from sluiceway.errors import Unavailable
+from sluiceway.infra.logs import new_request_id
+
+log = structlog.get_logger()
+
+
+class RequestIds:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            await self._app(scope, receive, send)
+            return
+        id, started, status = new_request_id(), time.perf_counter(), None
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] in ("http.response.start", "websocket.accept"):
+                status = message.get("status", 101)
+                message["headers"] = [*(message.get("headers") or ()), (b"x-request-id", id.encode())]
+            await send(message)
+
+        with structlog.contextvars.bound_contextvars(request_id=id):
+            try:
+                await self._app(scope, receive, send_with_id)
+            except Exception as error:
+                # Once an answer has begun, all that can be done is to end the connection, as uvicorn now does.
+                response = _answer_to(error)
+                if status is None and scope["type"] == "http":
+                    await response(scope, receive, send_with_id)
+            # The route's pattern, because a path or a query may hold a secret.
+            route = getattr(scope.get("route"), "path", None)
+            milliseconds = round((time.perf_counter() - started) * 1000, 1)
+            log.debug("answered", method=scope.get("method"), route=route, status=status, milliseconds=milliseconds)
+
+
+def _answer_to(error: Exception) -> ASGIApp:
+    message, extensions = unexpected(error)
+    status = 503 if extensions["code"] == Unavailable.code else 500
+    return JSONResponse({"errors": [{"message": message, "extensions": extensions}]}, status)
