@@ -156,3 +156,20 @@ async def test_what_is_no_document_is_skipped_with_its_reason(api, site):
     for path, word in {"/app": "JavaScript", "/logo": "image/png", "/hidden": "noindex"}.items():
         assert found[path].outcome == "SKIPPED"
         assert word in found[path].reason
+
+
+async def test_a_start_url_that_gains_a_slash_is_a_folder_also_when_unchanged(api, site):
+    site.etags = True
+    site.redirect("/docs", site.page("/docs/", links=["a", "a/", "/blog"]))
+    site.page("/docs/a")
+    pipeline = await api.pipeline(site.url("/docs"))
+    for _ in range(2):
+        await api.run(pipeline.id)
+    assert (await saved(api, site), set(site.paths)) == (["/docs/", "/docs/a"], {"/docs", "/docs/", "/docs/a"})
+
+
+async def test_a_sitemap_far_beyond_max_pages_does_not_fill_the_frontier(api, site):
+    site.pages(3)
+    run = await crawl(api, serve_sitemap(site, [f"/{number}" for number in range(1, 15_000)]), maxPages=2)
+    assert (await saved(api, site), warnings(run)) == (["/1", "/2"], ["TRUNCATED"])
+    assert run.resultsSummary.skipped < 10_010

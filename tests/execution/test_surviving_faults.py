@@ -232,3 +232,10 @@ async def test_a_304_is_free_and_the_ledger_outlives_pruning(stack, api, site):
         id=api.workspace_id,
     )
     assert (await stack.sql("SELECT sum(crawls) FROM ledger_entries"))[0][0] == 3
+
+
+async def test_a_file_store_that_cannot_be_written_fails_the_run_with_that_cause(stack, api, site):
+    (stack.settings.data_dir / "blobs" / api.workspace_id).write_text("in the way of the workspace's folder")
+    await stack.start_worker()
+    run = await api.run((await api.pipeline(site.page("/"), saveToKb=False)).id)
+    assert (run.error.code, site.paths) == ("STORE_UNAVAILABLE", ["/"])

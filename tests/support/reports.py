@@ -40,10 +40,10 @@ def serve_sitemap(site, paths, at="/sitemap.xml", index=False):
     return site.serve(at, sitemap(map(site.url, paths), index), content_type="application/xml")
 
 
-def serve_feed(site, paths, description="News"):
+def serve_feed(site, paths, description="News", at="/feed.xml"):
     entries = "".join(
         f"<item><title>{path}</title><link>{site.url(path)}</link><description>{description}</description></item>"
         for path in paths
     )
     feed = f'<?xml version="1.0"?><rss version="2.0"><channel><title>Blog</title>{entries}</channel></rss>'
-    return site.serve("/feed.xml", feed, content_type="application/rss+xml")
+    return site.serve(at, feed, content_type="application/rss+xml")
