@@ -1,0 +1,54 @@
+"""`make demo`: a scratch installation that crawls a small site of its own every minute."""
+
+import os
+import sys
+import tempfile
+from contextlib import chdir
+from pathlib import Path
+from threading import Thread
+
+from cli.client import Client
+from cli.links import sign_in_link
+from cli.target import find_target
+from examples.demo.pipelines import create_pipelines
+from examples.demo.site import serving_site
+from server.up import up
+from sluiceway.errors import SetupError
+from sluiceway.infra.settings import load_settings
+
+# These would lead to a real installation's data.
+_SETTINGS_TO_DROP = ("DATABASE_URL", "REDIS_URL", "BLOB_URL", "SECRET_KEY", "URL", "TOKEN")
+
+
+def main() -> None:
+    # The working folder changes so that no `.env` is read.
+    with tempfile.TemporaryDirectory(dir="/tmp", prefix="sluiceway-demo-") as scratch, chdir(scratch):
+        Path(scratch).chmod(0o711)  # Under root, Postgres runs as another user.
+        _point_settings_at(Path(scratch, "data"))
+        with serving_site() as site:
+            # The API answers in the loop that calls back, so its client needs a thread.
+            up(load_settings(), lambda _: Thread(target=_fill, args=[site], daemon=True).start())
+
+
+def _point_settings_at(data_dir: Path) -> None:
+    for name in list(os.environ):
+        if name.upper().removeprefix("SLUICEWAY_") in _SETTINGS_TO_DROP and name.upper().startswith("SLUICEWAY_"):
+            del os.environ[name]
+    os.environ.update(SLUICEWAY_DATA_DIR=str(data_dir), SLUICEWAY_ALLOWED_NETWORKS="127.0.0.0/8")
+    os.environ.setdefault("SLUICEWAY_PORT", "0")
+    os.environ.setdefault("SLUICEWAY_LOG_LEVEL", "warning")
+
+
+def _fill(site: str) -> None:
+    create_pipelines(Client(), site)
+    url, token = find_target()
+    # This token ends with the demo, so it can be printed anywhere.
+    print("The demo is running. Ctrl-C stops it, and deletes its data.\n")
+    print(f"  Console   {sign_in_link(f'{url}/', token)}")
+    print(f"  Its site  {site}/\n", flush=True)
+
+
+try:
+    main()
+except SetupError as error:
+    sys.exit(f"Error: {error}")

@@ -1,0 +1,35 @@
+import type { RJSFSchema, UiSchema } from "@rjsf/utils";
+import { inWords } from "../parts/formats";
+
+const TYPE_NAMES: Record<string, string> = { string: "Text", integer: "Whole number", boolean: "Yes or no" };
+
+/** A schema from the server, as a person would fill it in. */
+export function layOut(source: RJSFSchema, areSecrets: boolean): { schema: RJSFSchema; uiSchema: UiSchema } {
+  const properties: Record<string, RJSFSchema> = {};
+  const uiSchema: UiSchema = { "ui:submitButtonOptions": { norender: true } };
+  for (const [key, definition] of Object.entries(source.properties ?? {})) {
+    // A default is shown and not stored, so the value keeps following the server's.
+    const { default: fallback, ...property } = withoutNull(definition as RJSFSchema);
+    properties[key] = { ...property, title: inWords(key) };
+    if (property.type === "boolean" && fallback) properties[key].default = true;
+    uiSchema[key] = { ...controlFor(property, areSecrets), "ui:placeholder": placeholderFor(fallback) };
+  }
+  return { schema: { type: "object", $defs: source.$defs, properties }, uiSchema };
+}
+
+/** An empty field says "none" already. */
+function withoutNull({ anyOf, ...property }: RJSFSchema): RJSFSchema {
+  const options = ((anyOf ?? []) as RJSFSchema[]).filter(({ type }) => type !== "null");
+  if (options.length <= 1) return { ...options[0], ...property };
+  const named = (option: RJSFSchema) => TYPE_NAMES[String(option.type)] ?? inWords(String(option.type ?? "object"));
+  return { ...property, anyOf: options.map((option) => ({ title: named(option), ...option })) };
+}
+
+function controlFor(property: RJSFSchema, isSecret: boolean): UiSchema {
+  if (property.type === "array" && (property.items as RJSFSchema)?.type === "string") return { "ui:field": "lines" };
+  if (property.type === "array" || (property.type === "object" && !property.properties)) return { "ui:field": "json" };
+  if (isSecret && property.type === "string") return { "ui:widget": "password" };
+  return {};
+}
+
+const placeholderFor = (fallback: unknown) => (["string", "number"].includes(typeof fallback) ? `${fallback}` : "");

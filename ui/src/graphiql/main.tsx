@@ -1,0 +1,42 @@
+import "graphiql/setup-workers/vite";
+import "graphiql/style.css";
+import { createTransport } from "@graphiql/toolkit";
+import { GraphiQL } from "graphiql";
+import { createClient } from "graphql-ws";
+import { createRoot } from "react-dom/client";
+import { httpUrl, socketUrl } from "../api/endpoint";
+import { authorization } from "../api/token";
+import { tour } from "./tour";
+
+// Strawberry wants the token when the socket opens, so a header that was typed in must be known by then.
+let typedHeaders: Record<string, string> = {};
+
+function rememberHeaders(text = "") {
+  try {
+    typedHeaders = JSON.parse(text || "{}");
+  } catch {
+    // Still being typed.
+  }
+}
+
+const transport = createTransport({
+  url: httpUrl,
+  headers: authorization,
+  supportedMethods: ["POST"],
+  enableIncrementalDelivery: false,
+  subscriptionClient: createClient({ url: socketUrl, connectionParams: () => ({ ...authorization, ...typedHeaders }) }),
+});
+
+createRoot(document.getElementById("root")!).render(
+  <GraphiQL
+    transport={transport}
+    defaultTabs={await tour()}
+    defaultEditorToolsVisibility="variables"
+    onEditHeaders={rememberHeaders}
+    brand={
+      <a href="./" style={{ color: "inherit", textDecoration: "none" }}>
+        Sluiceway
+      </a>
+    }
+  />,
+);

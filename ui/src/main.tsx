@@ -1,0 +1,9 @@
+import { createRoot } from "react-dom/client";
+import "@xyflow/react/dist/style.css";
+import "./styles/base.css";
+import "./styles/layout.css";
+import "./styles/parts.css";
+import "./styles/flow.css";
+import { App } from "./shell/App";
+
+createRoot(document.getElementById("root")!).render(<App />);

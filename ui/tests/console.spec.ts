@@ -1,0 +1,170 @@
+import type { Page } from "@playwright/test";
+import { Api } from "./support/api";
+import { expect, test } from "./support/fixtures";
+import { MARKUP } from "./support/site";
+
+const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
+const link = (page: Page, name: string) => page.getByRole("link", { name, exact: true });
+const node = (page: Page, name: string) => page.getByRole("region", { name: "Flow" }).getByLabel(name, { exact: true });
+const field = (page: Page, name: string) => page.getByLabel(name, { exact: true });
+
+async function openPipeline(page: Page, api: Api, id: string) {
+  await page.goto(api.link);
+  await page.locator(`a[href$="${id}"]`).click();
+}
+
+test("a newcomer creates a pipeline, routes it, watches it run, and searches", async ({ page, api, site }) => {
+  await page.goto(api.link);
+  await expect(page.getByText("No pipelines yet")).toBeVisible();
+  expect(page.url()).not.toContain("token");
+
+  await field(page, "URL").fill(site.url);
+  await button(page, "Create pipeline").click();
+  await button(page, "+ Router").click();
+  await expect(node(page, "Router")).toContainText("Keywords: ");
+  await expect(field(page, "Keywords")).toHaveAttribute("aria-invalid", "true");
+
+  await field(page, "Field").fill("key");
+  await field(page, "Keywords").fill("/guide/\n/news");
+  await button(page, "Save").click();
+  await field(page, "/GUIDE/ leads to").selectOption("End");
+  await expect(page.locator(".react-flow__edge")).toHaveCount(2);
+  await node(page, "Start").locator(".source").dragTo(node(page, "Router").locator(".target"));
+  await expect(page.getByLabel(/^Edge from start to Router/)).toBeAttached();
+  await expect(page.locator(".faulty")).toHaveCount(0);
+
+  const release = site.hold("/guide/weirs");
+  await button(page, "Run").click();
+  await expect(node(page, "End")).toContainText("1 passed");
+  await expect(button(page, "Cancel")).toBeVisible();
+  release();
+  await expect(node(page, "End")).toContainText("2 passed");
+  await expect(node(page, "Router")).toContainText("2 filtered");
+
+  await link(page, "Succeeded").click();
+  await field(page, "Outcome").selectOption("Filtered");
+  await expect(page.getByRole("row", { name: `${site.url}/news` })).toContainText("Router");
+
+  await link(page, "Knowledge").click();
+  await field(page, "Search").fill("boat");
+  await page.getByRole("link", { name: /lifts a boat/ }).click();
+  await expect(page.getByRole("article")).toContainText(MARKUP);
+  await expect(page.getByRole("main").locator("img")).toHaveCount(0);
+});
+
+test("options come from the connector's schema, and a refusal leaves nothing behind", async ({ page, api, site }) => {
+  await page.goto(api.link);
+  await field(page, "URL").fill(site.url);
+  await button(page, "Options").click();
+  await field(page, "Max pages").fill("2");
+  await field(page, "Schedule").fill("every day");
+  await expect(field(page, "Schedule")).toHaveAttribute("aria-invalid", "true");
+  await button(page, "Create pipeline").click();
+  await expect(page.getByRole("alert")).toContainText("scheduleCron");
+
+  await field(page, "Schedule").fill("0 6 1 1 *");
+  await expect(page.getByText(/^Next: /)).toBeVisible();
+  await button(page, "Create pipeline").click();
+  await expect(page.getByRole("complementary").getByLabel("Max pages")).toHaveValue("2");
+  await field(page, "Max pages").fill("3");
+  await button(page, "Save").click();
+  await expect(button(page, "Save")).toBeHidden();
+
+  const { workspaces } = await api.call(
+    "{ viewer { workspaces { connectors { config } pipelines { items { config } } } } }",
+  );
+  expect(workspaces[0].connectors).toEqual([{ config: { urls: [site.url], maxPages: 2 } }]);
+  expect(workspaces[0].pipelines.items).toEqual([{ config: { maxPages: 3 } }]);
+});
+
+test("another client's edits appear, and are never overwritten", async ({ page, api, site }) => {
+  const id = await api.pipeline(site.url);
+  await openPipeline(page, api, id);
+  await expect(node(page, "Start")).toBeVisible();
+  const [added] = await api.edit(id, { addNode: { type: "Label", params: { tags: ["first"] } } });
+  const retag = (tag: string) => api.edit(id, { updateNode: { nodeId: added.node.id, params: { tags: [tag] } } });
+
+  await node(page, "Label").press("Enter");
+  await retag("second");
+  await expect(field(page, "Tags")).toHaveValue("second");
+
+  await field(page, "Tags").fill("mine");
+  await retag("theirs");
+  await expect(page.getByText("Someone else changed this")).toBeVisible();
+  await expect(field(page, "Tags")).toHaveValue("mine");
+  await expect(button(page, "Save")).toBeDisabled();
+  await button(page, "Discard").click();
+  await expect(field(page, "Tags")).toHaveValue("theirs");
+
+  await node(page, "Label").press("Delete");
+  await expect(node(page, "Label")).toBeHidden();
+});
+
+test("an edit is refused when the other client's has not arrived yet", async ({ page, api, site }) => {
+  let isDeaf = false;
+  await page.routeWebSocket(/graphql/, (socket) =>
+    socket.connectToServer().onMessage((text) => isDeaf || socket.send(text)),
+  );
+  const id = await api.pipeline(site.url);
+  await openPipeline(page, api, id);
+  await field(page, "Name").fill("Mine");
+  isDeaf = true;
+  await api.call('mutation ($id: ID!) { updatePipeline(id: $id, input: { name: "Theirs" }) { id } }', { id });
+  await button(page, "Save").click();
+  await expect(page.getByText("your edit was not applied")).toBeVisible();
+  expect(await api.call("query ($id: ID!) { pipeline(id: $id) { name } }", { id })).toEqual({ name: "Theirs" });
+});
+
+test("a run is cancelled from the list, and compared with the one before", async ({ page, api, site }) => {
+  const id = await api.pipeline(site.url);
+  await api.run(id);
+  await api.call("mutation ($id: ID!) { updatePipeline(id: $id, input: { config: { maxPages: 3 } }) { id } }", { id });
+  site.hold("/");
+  await page.goto(api.link);
+  await button(page, "Run").click();
+  await button(page, "Cancel").click();
+  await page.getByRole("link", { name: /^Cancelled, / }).click();
+  await expect(page.getByRole("region", { name: "Comparison" })).toContainText("config.maxPages");
+});
+
+test("it catches up on what happened while it was disconnected", async ({ page, api, site, line }) => {
+  const id = await api.pipeline(site.url);
+  await page.goto(api.link.replace(api.url, line.url));
+  await expect(page.getByText("Never run")).toBeVisible();
+  line.cut();
+  await expect(page.getByText("Disconnected")).toBeVisible();
+  await api.run(id);
+  await api.pipeline(site.url, "Made meanwhile");
+  line.mend();
+
+  await expect(page.getByRole("status", { name: "Latest run" })).toContainText("Succeeded");
+  await expect(page.getByRole("row", { name: "Canals" })).toContainText("Succeeded");
+  await expect(link(page, "Made meanwhile")).toBeVisible();
+  await expect(page.getByText("Disconnected")).toBeHidden();
+});
+
+test("it says what a token may not do, and offers only what it may", async ({ page, api, site }) => {
+  await api.pipeline(site.url);
+  await page.goto(`${api.url}/#token=unknown`);
+  await expect(page.getByRole("alert")).toContainText("unknown, revoked or expired");
+
+  await field(page, "Token").fill((await api.narrowedTo(api.workspaceId, ["CONNECTORS_READ"])).token);
+  await button(page, "Sign in").click();
+  await expect(link(page, "Canals")).toBeVisible();
+  await expect(page.getByRole("main").getByRole("button")).toHaveCount(0);
+  await link(page, "Knowledge").click();
+  await expect(page.getByRole("alert")).toContainText("DOCUMENTS_READ");
+
+  await button(page, "Sign out").click();
+  await expect(field(page, "Token")).toBeVisible();
+});
+
+test("the demo's link shows a routed pipeline that runs every minute", async ({ page }) => {
+  const admin = new Api();
+  const { workspaces } = await admin.call("{ viewer { workspaces { id name } } }");
+  await page.goto(admin.link);
+  await field(page, "Workspace").selectOption(workspaces.find(({ name }: any) => name !== "Test").id);
+  await expect(page.getByRole("row", { name: "River watch" })).toContainText("* * * * *");
+  await page.getByRole("main").getByRole("link", { name: "River watch" }).click();
+  await expect(node(page, "Notice")).toContainText("3 passed");
+});

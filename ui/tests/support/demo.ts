@@ -1,0 +1,37 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { serve } from "./site";
+
+export const ROOT = fileURLToPath(new URL("../../..", import.meta.url));
+
+/** Every test speaks to one real installation, which is the one that `make demo` starts. */
+export default async function startDemo() {
+  const ownUi = await serve((_, response) => response.end("Somebody's own UI"));
+  const inherited = Object.entries(process.env).filter(([name]) => !/^SLUICEWAY_(?!CACHE_DIR)/.test(name));
+  const demo = spawn(".venv/bin/python", ["-m", "examples.demo"], {
+    cwd: ROOT,
+    env: { ...Object.fromEntries(inherited), SLUICEWAY_ALLOWED_ORIGINS: ownUi.url },
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  const ended = once(demo, "exit");
+  const deadline = setTimeout(() => demo.kill(), 600_000);
+
+  async function stop() {
+    demo.kill();
+    await ended;
+    ownUi.close();
+  }
+
+  for await (const line of createInterface(demo.stdout)) {
+    const [, url, token] = /(http:\S+)\/#token=(\S+)/.exec(line) ?? [];
+    if (!url) continue;
+    clearTimeout(deadline);
+    Object.assign(process.env, { DEMO_URL: url, DEMO_TOKEN: token, ALLOWED_ORIGIN: ownUi.url });
+    return stop;
+  }
+  clearTimeout(deadline);
+  await stop();
+  throw new Error("The demo ended before it printed its link.");
+}

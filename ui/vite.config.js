@@ -1,0 +1,16 @@
+import { defineConfig } from "vite";
+
+export default defineConfig({
+  // Relative, so that the pages also work below a proxy's prefix.
+  base: "./",
+  build: {
+    rolldownOptions: { input: ["index.html", "graphiql.html"], checks: { moduleLevelDirective: false } },
+    // Older targets get light-dark() rewritten in a way that React Flow's own colours do not follow.
+    cssTarget: ["chrome123", "firefox120", "safari17.5"],
+    reportCompressedSize: false,
+    chunkSizeWarningLimit: 5000,
+    license: { fileName: "licenses.md" },
+  },
+  worker: { format: "es" },
+  server: { proxy: { "/graphql": { target: "http://127.0.0.1:8000", ws: true } } },
+});
