@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: install run test chaos lint format schema bench quality
+.PHONY: install ui run demo test test-ui chaos lint format schema bench quality
 
 install: .venv/.installed
 
@@ -14,11 +14,33 @@ $(UV):
 	$(UV) sync --quiet --locked --compile-bytecode --python .uv/bin/python
 	@touch $@
 
+ui: install
+	@$(BIN)/python ui/bundle.py
+
+# The API runs without its pages, so a failure to build them is only reported.
 run: install
+	@$(BIN)/python ui/bundle.py || true
 	@exec $(BIN)/sluiceway up
+
+demo: ui
+	@exec $(BIN)/python -m examples.demo
 
 test: install
 	$(BIN)/pytest
+
+ui/tests/node_modules/.package-lock.json: ui/tests/package-lock.json
+	npm ci --prefix ui/tests --include=dev --ignore-scripts --no-audit --no-fund
+
+# `gql` gets an environment of its own, as a client has: it pins another graphql-core than the server's.
+ui/tests/.venv/.installed: ui/tests/requirements.txt | $(UV)
+	$(UV) venv --quiet --clear --python .uv/bin/python $(@D)
+	$(UV) pip install --quiet --python $(@D) -r $<
+	@touch $@
+
+test-ui: install ui/tests/node_modules/.package-lock.json ui/tests/.venv/.installed
+	$(BIN)/python ui/bundle.py --packages
+	npm run --prefix ui check
+	npm test --prefix ui/tests
 
 chaos: install
 	$(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
