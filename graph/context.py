@@ -6,8 +6,10 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from uuid import UUID
 
 import strawberry
+from graphql import DocumentNode
 from strawberry.dataloader import DataLoader
 
+from graph.quotas import Quotas
 from sluiceway.accounts import tokens
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Principal
@@ -25,11 +27,13 @@ class Caller:
 
     services: Services
     watchers: Watchers
+    quotas: Quotas
     # Where this client reaches the server, with no slash at the end.
     base_url: str
     authorization: str | None
     # Strawberry puts a WebSocket's `connection_init` payload here.
     connection_params: Mapping[str, object] | None = None
+    open_operations: int = 0
 
 
 class Operation:
@@ -40,6 +44,8 @@ class Operation:
 
     def __init__(self, caller: Caller, principal: Principal | None = None) -> None:
         self.caller = caller
+        self.document: DocumentNode | None = None
+        self.listed_objects = 0
         self._principal: Principal | Exception = principal or Unauthenticated(tokens.HOW_TO_SIGN_IN)
         self._loaders: dict[Hashable, DataLoader[UUID, Any]] = {}
 
@@ -54,6 +60,10 @@ class Operation:
             except Exception as error:
                 self._principal = error
 
+    @property
+    def token_id(self) -> UUID | None:
+        return None if isinstance(self._principal, Exception) else self._principal.token.id
+
     def principal(self) -> Principal:
         if isinstance(self._principal, Exception):
             raise self._principal
@@ -62,7 +72,7 @@ class Operation:
     async def read(
         self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self.caller.services.read(self._as_caller(rule, *args, **kwargs))
+        return await self.caller.services.timed_read(self._as_caller(rule, *args, **kwargs))
 
     async def write(
         self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs

@@ -1,46 +1,63 @@
 """Gives every error its code. What nobody expected is logged in full, and masked."""
 
-import re
-from uuid import uuid4
+from collections.abc import Sequence
 
 import structlog
-from graphql import GraphQLError
+from graphql import DocumentNode, GraphQLError
 from strawberry.exceptions import MissingQueryError
 from strawberry.schema.exceptions import CannotGetOperationTypeError, InvalidOperationTypeError
 
+from graph.input_errors import InputKeys, without_values
 from sluiceway.errors import Invalid, Refusal, Unavailable
+from sluiceway.infra import logs
 from sluiceway.infra.database import is_outage
 
 log = structlog.get_logger()
 
 _BAD_REQUESTS = (GraphQLError, MissingQueryError, CannotGetOperationTypeError, InvalidOperationTypeError)
-_NAMED_FIELD = re.compile(
-    r"(?:unknown|required) (?:field|argument) '(\w+)'|invalid value at [\w.\[\]]*\.(\w+)", re.IGNORECASE
-)
 
 
-def coded(error: GraphQLError) -> GraphQLError:
+def coded(errors: Sequence[GraphQLError], document: DocumentNode | None = None) -> list[GraphQLError]:
+    """Each of GraphQL's own errors has the faults of them all in `fields`, as a rule's refusal does."""
+    fields: dict[str, str] = {}
+    if bad := [error for error in errors if _is_bad_request(error)]:
+        keys = InputKeys(document)
+        for error in bad:
+            fields.setdefault(keys.key_of(error), without_values(error))
+    return [_coded(error, fields) for error in errors]
+
+
+def coded_exception(cause: Exception) -> list[GraphQLError]:
+    return coded([cause if isinstance(cause, GraphQLError) else GraphQLError(str(cause), original_error=cause)])
+
+
+def _coded(error: GraphQLError, fields: dict[str, str]) -> GraphQLError:
     cause = error.original_error
     if isinstance(cause, Refusal):
         message, extensions = str(cause), {"code": cause.code, **cause.extensions}
-    elif cause is None or (error.path is None and _is_bad_request(error)):
-        message, extensions = error.message, {"code": Invalid.code, "fields": {_field_at_fault(error): error.message}}
-    elif is_outage(cause):
-        message, extensions = "The database is not available. Try again shortly.", {"code": Unavailable.code}
+    elif cause is None or _is_bad_request(error):
+        message, extensions = without_values(error), {"code": Invalid.code, "fields": fields}
     else:
-        request_id = uuid4().hex[:12]
-        log.error("An operation failed", request_id=request_id, path=error.path, exc_info=cause)
-        message = f"The server failed. Its log has the cause under the request id {request_id}."
-        extensions = {"code": "INTERNAL", "requestId": request_id}
+        message, extensions = unexpected(cause, error.path)
     return GraphQLError(message, error.nodes, error.source, error.positions, error.path, extensions=extensions)
 
 
+def unexpected(cause: Exception, path: Sequence[str | int] | None = None) -> tuple[str, dict[str, object]]:
+    """The message and the extensions that stand in for it."""
+    if is_outage(cause):
+        return "The database is not available. Try again shortly.", {"code": Unavailable.code}
+    request_id = logs.request_id()
+    log.error("An operation failed", request_id=request_id, path=path, exc_info=cause)
+    message = f"The server failed. Its log has the cause under the request id {request_id}."
+    return message, {"code": "INTERNAL", "requestId": request_id}
+
+
 def _is_bad_request(error: GraphQLError) -> bool:
+    cause = error.original_error
+    if cause is None or isinstance(cause, Refusal):
+        return cause is None
+    if error.path is not None:
+        # A variable that is null where it must not be is found only when its field is reached.
+        return isinstance(cause, GraphQLError) and cause.message.startswith("Argument '")
     # A scalar that cannot be parsed keeps the parser's exception as its cause, and points into the query.
-    return bool(error.nodes) or isinstance(error.original_error, _BAD_REQUESTS)
-
-
-def _field_at_fault(error: GraphQLError) -> str:
-    """GraphQL's own errors name an input key only in their text."""
-    named = _NAMED_FIELD.search(error.message)
-    return next(filter(None, named.groups())) if named else "query"
+    return bool(error.nodes) or isinstance(cause, _BAD_REQUESTS)

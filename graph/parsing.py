@@ -1,42 +1,121 @@
-"""Parses and validates each query text once. Clients send the same few again and again."""
+"""Parses, measures and validates a query text. Clients send the same few again and again, so those are remembered."""
 
-from collections.abc import Iterator
-from contextlib import suppress
-from functools import lru_cache
+from collections import OrderedDict
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import graphql
-from graphql import DocumentNode, GraphQLError, GraphQLSchema, OperationType
+from graphql import DocumentNode, GraphQLError, GraphQLSchema, OperationType, TokenKind
+from graphql.validation.rules import overlapping_fields_can_be_merged
 from strawberry.extensions import SchemaExtension
 
-_CACHED_QUERIES = 256
+from graph import limits
+from graph.cost import Measurement, Size
+from sluiceway.errors import Limit
+
+# In characters. A parsed text takes up to 400 times its length in memory.
+_LONGEST_REMEMBERED = 20_000
+_REMEMBERED_IN_ALL = 200_000
+_MAX_ERRORS = 20
+
+_OPENING = {TokenKind.BRACE_L, TokenKind.BRACKET_L}
+_CLOSING = {TokenKind.BRACE_R, TokenKind.BRACKET_R}
+
+overlapping_fields_can_be_merged.MAX_COMPLEXITY_BUDGET = limits.MAX_FIELD_COMPARISONS
 
 
-@lru_cache(maxsize=_CACHED_QUERIES)
-def parse(query: str) -> DocumentNode:
-    return graphql.parse(query)
+class Query:
+    """Raises a Limit, or the GraphQLError of a syntax error."""
+
+    def __init__(self, schema: GraphQLSchema, text: str) -> None:
+        self.text = text
+        self.document = _parse(text)
+        self._schema = schema
+        self._measurements: dict[str | None, Measurement] = {}
+        self._errors: list[GraphQLError] | None = None
+
+    def is_subscription(self, operation_name: str | None) -> bool:
+        operation = graphql.get_operation_ast(self.document, operation_name)
+        return operation is not None and operation.operation is OperationType.SUBSCRIPTION
+
+    def size(self, operation_name: str | None, variables: Mapping[str, Any]) -> Size:
+        known = self._measurements.get(operation_name)
+        if known is None or not known.holds_for(variables):
+            if (operation := graphql.get_operation_ast(self.document, operation_name)) is None:
+                return Size()
+            try:
+                known = Measurement(self._schema, self.document, operation, variables)
+            except RecursionError:
+                raise limits.query_too_deep() from None
+            self._measurements[operation_name] = known
+        return known.size
+
+    def errors(self) -> list[GraphQLError]:
+        if self._errors is None:
+            errors = graphql.validate(self._schema, self.document, max_errors=_MAX_ERRORS)
+            if errors and errors[-1].message == "Validation aborted.":
+                raise Limit("The query repeats the same fields too often. Select each once.", limit="repeatedFields")
+            self._errors = errors
+        return self._errors
 
 
-@lru_cache(maxsize=_CACHED_QUERIES)
-def _validate(schema: GraphQLSchema, query: str) -> list[GraphQLError]:
-    return graphql.validate(schema, parse(query))
+class Queries:
+    """The texts used most lately."""
+
+    def __init__(self, schema: GraphQLSchema) -> None:
+        self._schema = schema
+        self._remembered: OrderedDict[str, Query] = OrderedDict()
+        self._length = 0
+
+    def read(self, text: str) -> Query:
+        if (query := self._remembered.get(text)) is None:
+            return Query(self._schema, text)
+        self._remembered.move_to_end(text)
+        return query
+
+    def remember(self, query: Query) -> None:
+        text = query.text
+        may_hold_a_secret = "secrets" in text and '"' in text
+        if text in self._remembered or len(text) > _LONGEST_REMEMBERED or may_hold_a_secret:
+            return
+        self._remembered[text] = query
+        self._length += len(text)
+        while self._length > _REMEMBERED_IN_ALL:
+            self._length -= len(self._remembered.popitem(last=False)[0])
 
 
-def is_valid_subscription(schema: GraphQLSchema, query: str, operation_name: str | None) -> bool:
-    try:
-        operation = graphql.get_operation_ast(parse(query), operation_name)
-    except (GraphQLError, RecursionError):
-        return False
-    return operation is not None and operation.operation is OperationType.SUBSCRIPTION and not _validate(schema, query)
+class AlreadyParsed(SchemaExtension):
+    """Keeps Strawberry from parsing and validating what has been admitted."""
 
-
-class CachedParsing(SchemaExtension):
     def on_parse(self) -> Iterator[None]:
-        # Strawberry reports a syntax error properly only when its own parser meets it.
-        with suppress(GraphQLError, RecursionError):
-            self.execution_context.graphql_document = parse(self.execution_context.query or "")
+        self.execution_context.graphql_document = self.execution_context.context.document
+        self.execution_context.pre_execution_errors = []
         yield
 
-    def on_validate(self) -> Iterator[None]:
-        context = self.execution_context
-        context.pre_execution_errors = _validate(context.schema._schema, context.query or "")
-        yield
+
+def _parse(text: str) -> DocumentNode:
+    if len(text) > limits.MAX_QUERY_LENGTH:
+        most = limits.MAX_QUERY_LENGTH
+        raise Limit(f"The query has more than {most:,} characters. Pass long values as variables.", limit="queryLength")
+    try:
+        document = graphql.parse(text, max_tokens=limits.MAX_QUERY_TOKENS)
+    except GraphQLError as error:
+        if error.message.endswith("tokens. Parsing aborted."):
+            message = f"The query has more than {limits.MAX_QUERY_TOKENS:,} tokens. Pass large values as variables."
+            raise Limit(message, limit="queryTokens") from None
+        if error.message.endswith("nested too deeply. Parsing aborted."):
+            raise limits.query_too_deep() from None
+        raise
+    _check_inline_values(document)
+    return document
+
+
+def _check_inline_values(document: DocumentNode) -> None:
+    """Values stand only within parentheses, where every brace and bracket is theirs."""
+    token, parentheses, depth = document.loc.start_token if document.loc else None, 0, 0
+    while token := token and token.next:
+        parentheses += (token.kind is TokenKind.PAREN_L) - (token.kind is TokenKind.PAREN_R)
+        if parentheses:
+            depth += (token.kind in _OPENING) - (token.kind in _CLOSING)
+        if depth > limits.MAX_JSON_DEPTH:
+            raise limits.json_too_deep()

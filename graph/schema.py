@@ -1,14 +1,14 @@
-"""The whole schema, and what happens around each operation: authentication before it, error codes after."""
+"""The whole schema, and what happens around each operation: admission before it, error codes after."""
 
-from collections.abc import AsyncGenerator, Iterable
-from contextlib import aclosing
+from collections.abc import AsyncGenerator, Iterable, Iterator
+from contextlib import ExitStack, aclosing, contextmanager
 from typing import Any, cast
 
 import strawberry
 from graphql import GraphQLError
 from strawberry.schema.config import StrawberryConfig
 from strawberry.tools import merge_types
-from strawberry.types.execution import ExecutionContext, ExecutionResult
+from strawberry.types.execution import ExecutionContext, ExecutionResult, PreExecutionError
 from strawberry.types.graphql import OperationType
 
 from graph import (
@@ -30,10 +30,13 @@ from graph import (
     webhooks,
     workspaces,
 )
+from graph.admission import NotValid, admit
+from graph.answer_size import count_listed_objects
 from graph.context import Caller, Operation
-from graph.errors import coded
-from graph.parsing import CachedParsing, is_valid_subscription
+from graph.errors import coded, coded_exception
+from graph.parsing import AlreadyParsed, Queries
 from graph.values import SCALARS
+from sluiceway.errors import Limit
 
 _SUBJECTS = (
     *(accounts, tokens, workspaces, connectors, pipelines, schedules, nodes, flow_edits, preview, as_code),
@@ -44,15 +47,29 @@ _SUBJECTS = (
 class Schema(strawberry.Schema):
     """Its context value is a Caller."""
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.queries = Queries(self._schema)
+        count_listed_objects(self._schema)
+
     async def execute(
         self,
         query: str | None,
         variable_values: dict[str, Any] | None = None,
         context_value: Any = None,
+        root_value: Any = None,
+        operation_name: str | None = None,
         *args: Any,
         **kwargs: Any,
     ) -> ExecutionResult:
-        return _with_codes(await super().execute(query, variable_values, await _begin(context_value), *args, **kwargs))
+        operation = Operation(context_value)
+        try:
+            if query:
+                await admit(self.queries, operation, query, operation_name, variable_values)
+        except Exception as error:
+            return _refused(error, operation)
+        result = await super().execute(query, variable_values, operation, root_value, operation_name, *args, **kwargs)
+        return _with_codes(result, operation)
 
     async def stream(
         self,
@@ -64,33 +81,59 @@ class Schema(strawberry.Schema):
         operation_extensions: dict[str, Any] | None = None,
         allowed_operation_types: Iterable[OperationType] | None = None,
     ) -> AsyncGenerator[ExecutionResult, None]:
-        operation = await _begin(context_value)
-        if query and is_valid_subscription(self._schema, query, operation_name):
-            return streams.Subscription(self, query, operation_name, variable_values, operation).results()
-        results = await super().stream(
-            query, variable_values, operation, root_value, operation_name, operation_extensions, allowed_operation_types
-        )
-        return _each_with_codes(cast("AsyncGenerator[ExecutionResult, None]", results))
+        async def results() -> AsyncGenerator[ExecutionResult, None]:
+            operation = Operation(context_value)
+            with ExitStack() as exits:
+                try:
+                    exits.enter_context(_open_on(context_value))
+                    admitted = await admit(self.queries, operation, query or "", operation_name, variable_values)
+                except Exception as error:
+                    yield _refused(error, operation)
+                    return
+                if admitted.is_subscription(operation_name):
+                    source = streams.Subscription(self, admitted, operation_name, variable_values, operation).results()
+                else:
+                    request = (query, variable_values, operation, root_value, operation_name, operation_extensions)
+                    uncoded: Any = await super(Schema, self).stream(*request, allowed_operation_types)
+                    source = _each_with_codes(uncoded, operation)
+                async with aclosing(source):
+                    async for result in source:
+                        yield result
+
+        return results()
 
     def process_errors(self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None) -> None:
         """Refusals are not worth a log line, and `coded` logs the rest."""
 
 
-async def _begin(caller: Caller) -> Operation:
-    operation = Operation(caller)
-    await operation.authenticate()
-    return operation
+@contextmanager
+def _open_on(connection: Caller) -> Iterator[None]:
+    most = connection.services.settings.subscriptions_per_connection
+    if connection.open_operations >= most:
+        raise Limit(f"This connection has {most:,} operations open. End one first.", limit="subscriptionsPerConnection")
+    connection.open_operations += 1
+    try:
+        yield
+    finally:
+        connection.open_operations -= 1
 
 
-def _with_codes(result: ExecutionResult) -> ExecutionResult:
-    result.errors = result.errors and [coded(error) for error in result.errors]
+def _refused(error: Exception, operation: Operation) -> ExecutionResult:
+    errors = coded(error.errors, operation.document) if isinstance(error, NotValid) else coded_exception(error)
+    return PreExecutionError(None, errors)
+
+
+def _with_codes(result: ExecutionResult, operation: Operation) -> ExecutionResult:
+    result.errors = result.errors and coded(result.errors, operation.document)
     return result
 
 
-async def _each_with_codes(results: AsyncGenerator[ExecutionResult, None]) -> AsyncGenerator[ExecutionResult, None]:
+async def _each_with_codes(
+    results: AsyncGenerator[ExecutionResult, None], operation: Operation
+) -> AsyncGenerator[ExecutionResult, None]:
     async with aclosing(results):
         async for result in results:
-            yield _with_codes(result)
+            yield _with_codes(result, operation)
 
 
 def _root(name: str, description: str) -> type:
@@ -104,6 +147,6 @@ schema = Schema(
     _root("Query", "Reads. All need a bearer token; only introspection answers without one."),
     _root("Mutation", "Writes. One that is refused writes nothing, and its error has a code in `extensions.code`."),
     _root("Subscription", "Live updates. Each sees only the workspace that it follows, and ends when its access does."),
-    extensions=[CachedParsing],
+    extensions=[AlreadyParsed],
     config=StrawberryConfig(scalar_map=SCALARS),
 )

@@ -18,8 +18,8 @@ from strawberry.types.execution import ExecutionResult, PreExecutionError
 from strawberry.utils.await_maybe import await_maybe
 
 from graph.context import Operation
-from graph.errors import coded
-from graph.parsing import parse
+from graph.errors import coded, coded_exception
+from graph.parsing import Query
 from sluiceway.accounts.permissions import Principal
 from sluiceway.errors import Unavailable
 from sluiceway.infra.database import RETRY_SECONDS, to_json
@@ -30,11 +30,11 @@ _answers: WeakKeyDictionary[object, dict[Hashable, asyncio.Task[ExecutionResult]
 
 class Subscription:
     def __init__(
-        self, schema: Schema, query: str, name: str | None, variables: dict[str, Any] | None, opening: Operation
+        self, schema: Schema, query: Query, name: str | None, variables: dict[str, Any] | None, opening: Operation
     ) -> None:
         self._schema = schema
-        self._query = query
-        self._document = parse(query)
+        self._query = query.text
+        self._document = query.document
         self._name = name
         self._variables = variables
         self._opening = opening
@@ -44,11 +44,12 @@ class Subscription:
         failure: type[ExecutionResult] = PreExecutionError
         caller = self._opening.caller
         try:
-            with caller.watchers.admit(self._opening.principal()) as watcher:
+            principal = self._opening.principal()
+            with caller.quotas.subscription(principal.token.id), caller.watchers.admit(principal) as watcher:
                 self._opening.watcher = watcher
                 events = await self._open()
                 if isinstance(events, list):
-                    yield failure(None, [coded(error) for error in events])
+                    yield failure(None, coded(events, self._document))
                     return
                 request = (self._query, self._name, to_json(self._variables), caller.base_url)
                 async with aclosing(events):
@@ -56,7 +57,7 @@ class Subscription:
                         yield await self._shared_answer(event, request, watcher.current_principal())
                         failure = ExecutionResult
         except Exception as error:
-            yield failure(None, [coded(GraphQLError(str(error), original_error=error))])
+            yield failure(None, coded_exception(error))
 
     async def _open(self) -> AsyncGenerator[object, None] | list[GraphQLError]:
         executor = self._schema.execution_context_class.build(
@@ -90,7 +91,7 @@ class Subscription:
                     executor_class=self._schema.execution_context_class,
                 )
             )
-            errors = [coded(error) for error in result.errors or ()]
+            errors = coded(result.errors or (), self._document)
             # An event is sent once, so it waits for the database rather than go out with holes.
             if not any(error.extensions and error.extensions["code"] == Unavailable.code for error in errors):
                 return ExecutionResult(result.data, errors or None)

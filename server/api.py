@@ -8,9 +8,10 @@ from typing import cast
 
 import uvicorn
 
-from server.app import MAX_REQUEST_BYTES, create_app
+from server.app import create_app
 from server.listening import BACKLOG
 from server.resources import Resources
+from server.websocket import MAX_FRAME_BYTES
 from sluiceway.infra.settings import Settings
 
 _SHUTDOWN_GRACE_SECONDS = 3
@@ -30,7 +31,7 @@ async def serving_api(settings: Settings, listener: socket.socket) -> AsyncItera
         # Longer than proxies and clients keep an idle connection, so none sends a request into a closing one.
         timeout_keep_alive=75,
         timeout_graceful_shutdown=_SHUTDOWN_GRACE_SECONDS,
-        ws_max_size=MAX_REQUEST_BYTES,
+        ws_max_size=MAX_FRAME_BYTES,
         # It would nearly double the memory of a subscriber.
         ws_per_message_deflate=False,
     )

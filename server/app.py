@@ -5,19 +5,21 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from starlette.applications import Starlette
+from starlette.middleware import Middleware
 from starlette.routing import Mount, Route, WebSocketRoute
 
+from graph.quotas import Quotas
 from graph.schema import schema
-from server import health, hooks, pages, results
+from server import health, hooks, metrics, pages, results
+from server.body_size import BodySize
 from server.cors import cors
 from server.graphql_view import GraphQLView
 from server.mcp.endpoint import McpEndpoint
+from server.request_ids import RequestIds
 from server.resources import Resources
 from sluiceway.accounts.watcher import open_watchers
 from sluiceway.infra.services import open_services
 from sluiceway.infra.settings import Settings
-
-MAX_REQUEST_BYTES = 8 << 20
 
 
 def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
@@ -26,7 +28,7 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[Resources]:
         async with open_services(settings) as services, open_watchers(services) as watchers:
-            yield Resources(services=services, watchers=watchers)
+            yield Resources(services=services, watchers=watchers, quotas=Quotas(settings))
 
     graphql = GraphQLView(schema, stopping, settings.allowed_origins)
     routes = [
@@ -37,8 +39,9 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
         Route("/hooks/{secret}", hooks.call, methods=["POST"]),
         Route("/healthz", health.alive),
         Route("/readyz", health.ready),
+        Route("/metrics", metrics.scrape),
         Route("/", pages.console),
         Mount("/assets", pages.assets()),
     ]
-    middleware = [cors(settings.allowed_origins)]
-    return Starlette(routes=routes, middleware=middleware, lifespan=lifespan, max_body_size=MAX_REQUEST_BYTES)
+    middleware = [Middleware(RequestIds), cors(settings.allowed_origins), Middleware(BodySize)]
+    return Starlette(routes=routes, middleware=middleware, lifespan=lifespan)

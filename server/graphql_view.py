@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
-from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -11,32 +10,25 @@ from cross_web import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
-from starlette.websockets import WebSocket, WebSocketState
+from starlette.websockets import WebSocket
 from strawberry import UNSET, Schema
-from strawberry.asgi import ASGIWebSocketAdapter, GraphQL
+from strawberry.asgi import GraphQL
 from strawberry.http import GraphQLHTTPResponse
-from strawberry.http.exceptions import WebSocketDisconnected
 from strawberry.subscriptions import GRAPHQL_SSE_PROTOCOL, GRAPHQL_TRANSPORT_WS_PROTOCOL, GRAPHQL_WS_PROTOCOL
 from strawberry.types.unset import UnsetType
 
+from graph import limits
 from graph.context import Caller
 from server import negotiation, pages
 from server.refusals import refusal_response
 from server.resources import caller_of
 from server.streaming import Stream
-from sluiceway.errors import Invalid
-
-
-class _WebSocket(ASGIWebSocketAdapter):
-    async def send_json(self, message: Mapping[str, object]) -> None:
-        """A client that has vanished is no error. The reading side learns of it too, and ends its operations."""
-        if self.ws.application_state is not WebSocketState.DISCONNECTED:
-            with suppress(WebSocketDisconnected):
-                await super().send_json(message)
+from server.websocket import WebSocketAdapter
+from sluiceway.errors import Invalid, Limit
 
 
 class GraphQLView(GraphQL[Caller, None]):
-    websocket_adapter_class = _WebSocket
+    websocket_adapter_class = WebSocketAdapter
 
     def __init__(self, schema: Schema, stopping: asyncio.Event, allowed_origins: Collection[str]) -> None:
         super().__init__(
@@ -45,6 +37,8 @@ class GraphQLView(GraphQL[Caller, None]):
             # Clients of `graphql-ws` give up after 30 s of silence.
             keep_alive=True,
             keep_alive_interval=15,
+            # The schema counts them, and gives its refusal a code.
+            max_subscriptions_per_connection=None,
             allowed_origins=allowed_origins,
         )
         self._stopping = stopping
@@ -58,6 +52,8 @@ class GraphQLView(GraphQL[Caller, None]):
             response = await self.run(Request(scope, receive))
         except HTTPException as error:
             response = refusal_response(Invalid({"request": error.reason}))
+        except Limit as limit:
+            response = refusal_response(limit, 400)
         except ClientDisconnect:
             return
         await response(scope, receive, send)
@@ -94,7 +90,12 @@ class GraphQLView(GraphQL[Caller, None]):
             raise HTTPException(400, f"This is not valid JSON: {error}") from None
 
     def decode_json(self, data: str | bytes) -> object:
-        return orjson.loads(data)
+        try:
+            return orjson.loads(data)
+        except orjson.JSONDecodeError as error:
+            if "depth limit" in error.msg:
+                raise limits.json_too_deep() from None
+            raise
 
     def encode_json(self, data: object) -> str:
         # Bytes would go out as binary WebSocket frames.

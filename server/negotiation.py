@@ -9,6 +9,8 @@ from starlette.types import Scope
 JSON = "application/json"
 GRAPHQL_RESPONSE = "application/graphql-response+json"
 
+_REFUSED_WHOLE = ("INVALID", "LIMIT")
+
 
 def media_type_for(accept: str) -> str:
     """The newer type only for a client that names it, and likes it no less than plain JSON."""
@@ -32,7 +34,7 @@ def is_request_error(answer: Mapping[str, Any]) -> bool:
     errors = answer.get("errors")
     if not errors or answer.get("data") is not None:
         return False
-    return all("path" not in error and error.get("extensions", {}).get("code") == "INVALID" for error in errors)
+    return all("path" not in error and error.get("extensions", {}).get("code") in _REFUSED_WHOLE for error in errors)
 
 
 def _weighed(media_range: str) -> tuple[str, float]:

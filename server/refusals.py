@@ -15,7 +15,10 @@ _STATUSES = {
 }
 
 
-def refusal_response(refusal: Refusal) -> Response:
-    error = {"message": str(refusal), "extensions": {"code": refusal.code, **refusal.extensions}}
-    status = _STATUSES[refusal.code]
+def as_error(refusal: Refusal) -> dict[str, object]:
+    return {"message": str(refusal), "extensions": {"code": refusal.code, **refusal.extensions}}
+
+
+def refusal_response(refusal: Refusal, status: int | None = None) -> Response:
+    error, status = as_error(refusal), status or _STATUSES[refusal.code]
     return JSONResponse({"errors": [error]}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)

@@ -3,6 +3,7 @@ from typing import TypedDict
 from starlette.requests import HTTPConnection
 
 from graph.context import Caller
+from graph.quotas import Quotas
 from sluiceway.accounts.watcher import Watchers
 from sluiceway.infra.services import Services
 
@@ -12,6 +13,7 @@ class Resources(TypedDict):
 
     services: Services
     watchers: Watchers
+    quotas: Quotas
 
 
 def resources_of(connection: HTTPConnection) -> Resources:
@@ -23,4 +25,6 @@ def caller_of(connection: HTTPConnection) -> Caller:
     resources = resources_of(connection)
     base = connection.base_url.replace(scheme="https" if connection.url.is_secure else "http")
     authorization = connection.headers.get("authorization")
-    return Caller(resources["services"], resources["watchers"], str(base).rstrip("/"), authorization)
+    return Caller(
+        resources["services"], resources["watchers"], resources["quotas"], str(base).rstrip("/"), authorization
+    )

@@ -14,6 +14,7 @@ from sluiceway.infra.blobs import open_store
 from sluiceway.infra.queue import RunQueue
 from sluiceway.infra.secrets import Vault
 from sluiceway.infra.settings import Settings
+from sluiceway.infra.timed_session import TimedSession
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -33,12 +34,13 @@ class Transaction:
 class Services:
     def __init__(self, settings: Settings, database_url: str, redis_url: str) -> None:
         self.settings = settings
-        self.database_url = database_url
+        # Past any pooler, for what needs a session of its own, as LISTEN does.
+        self.database_url = settings.direct_database_url or database_url
         self.redis_url = redis_url
         self.vault = Vault.open(settings)
         self.blobs: ObjectStore = open_store(settings)
         self.queue = RunQueue(redis_url)
-        self.engine: AsyncEngine = database.create_engine(database_url)
+        self.engine: AsyncEngine = database.create_engine(database_url, pooled=bool(settings.direct_database_url))
         self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
 
     async def read(
@@ -48,6 +50,14 @@ class Services:
         session = AsyncSession(self._autocommit, autoflush=False)
         try:
             return await rule(Transaction(self, session), *args, **kwargs)
+        finally:
+            await session.close()
+
+    async def timed_read(self, rule: Callable[[Transaction], Awaitable[T]]) -> T:
+        """A read that a client waits for, so its statements are under the statement timeout."""
+        session = TimedSession(self._autocommit, self.settings.statement_timeout_seconds)
+        try:
+            return await rule(Transaction(self, session))
         finally:
             await session.close()
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from server.app import MAX_REQUEST_BYTES
+from server.body_size import MAX_REQUEST_BYTES
 from tests.support import eventually
 
 
@@ -16,11 +16,10 @@ async def test_without_a_token_only_introspection_answers(stack):
     [
         (b"{", "not valid JSON"),
         (b'{"query": "\xff"}', "not valid JSON"),
-        (b"[" * 100_000, "not valid JSON"),
         (b"{}", "No GraphQL query"),
         (b'{"query": 1}', "must be a string"),
     ],
-    ids=["cut off", "not UTF-8", "too deep", "no query", "no text"],
+    ids=["cut off", "not UTF-8", "no query", "no text"],
 )
 async def test_a_request_that_is_not_graphql_is_refused_with_the_cause(stack, body, cause):
     headers = {"Content-Type": "application/json"}

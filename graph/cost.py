@@ -1,0 +1,143 @@
+"""How large an operation is, and how large its answer could be, worked out before anything is read.
+
+Each fragment is measured once, so the time this takes follows the length of the text. The document need not be valid.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import graphql
+from graphql import (
+    DocumentNode,
+    FieldNode,
+    FragmentDefinitionNode,
+    FragmentSpreadNode,
+    GraphQLField,
+    GraphQLNamedType,
+    GraphQLSchema,
+    InlineFragmentNode,
+    IntValueNode,
+    OperationDefinitionNode,
+    SelectionSetNode,
+    ValueNode,
+    VariableNode,
+)
+
+from sluiceway.infra.paging import MAX_LIMIT
+
+_ROW = 10
+# Any other field costs 1. These are large, or take a statement of their own each time.
+_PRICES = {"markdown": 500, "flow": 100, "inputs": 20, "search": 5000, "previewPipeline": 5000}
+# A list with no `limit` is taken to be short, unless the query comes round to the same list again below it.
+_SHORT_LIST = 5
+_CYCLIC_LIST = MAX_LIMIT
+_TYPES_OF_THE_SCHEMA = 100
+# Fragments can double a count a thousand times over.
+_COUNTLESS = 10**15
+
+
+@dataclass
+class Size:
+    depth: int = 0
+    aliases: int = 0
+    cost: int = 0
+    # The cost of one of a page's `items`. The field above knows how many there are.
+    row_cost: int = 0
+    unpaged_lists: set[str] = field(default_factory=set)
+
+    def add(self, other: "Size") -> None:
+        self.depth = max(self.depth, other.depth)
+        self.aliases = min(self.aliases + other.aliases, _COUNTLESS)
+        self.cost = min(self.cost + other.cost, _COUNTLESS)
+        self.row_cost += other.row_cost
+        self.unpaged_lists |= other.unpaged_lists
+
+
+class Measurement:
+    """`size` holds for any variables that agree with `variables_read`."""
+
+    def __init__(
+        self,
+        schema: GraphQLSchema,
+        document: DocumentNode,
+        operation: OperationDefinitionNode,
+        variables: Mapping[str, Any],
+    ) -> None:
+        self.variables_read: dict[str, int | None] = {}
+        self._schema = schema
+        self._variables = variables
+        self._defaults = {each.variable.name.value: each.default_value for each in operation.variable_definitions or ()}
+        self._fragments = {
+            each.name.value: each for each in document.definitions if isinstance(each, FragmentDefinitionNode)
+        }
+        self._fragment_sizes: dict[str, Size] = {}
+        self.size = self._selections(operation.selection_set, schema.get_root_type(operation.operation))
+        self._variables = {}
+
+    def holds_for(self, variables: Mapping[str, Any]) -> bool:
+        return all(_page_size(variables, name) == size for name, size in self.variables_read.items())
+
+    def _selections(self, selections: SelectionSetNode | None, parent: GraphQLNamedType | None) -> Size:
+        size = Size()
+        for node in selections.selections if selections else ():
+            if isinstance(node, FieldNode):
+                size.add(self._field(node, parent))
+            elif isinstance(node, FragmentSpreadNode):
+                size.add(self._fragment(node.name.value))
+            elif isinstance(node, InlineFragmentNode):
+                on = self._schema.get_type(node.type_condition.name.value) if node.type_condition else parent
+                size.add(self._selections(node.selection_set, on))
+        return size
+
+    def _fragment(self, name: str) -> Size:
+        if name not in self._fragment_sizes:
+            # What an unknown fragment or a cycle counts for. Validation refuses both.
+            self._fragment_sizes[name] = Size()
+            if fragment := self._fragments.get(name):
+                on = self._schema.get_type(fragment.type_condition.name.value)
+                self._fragment_sizes[name] = self._selections(fragment.selection_set, on)
+        return self._fragment_sizes[name]
+
+    def _field(self, node: FieldNode, parent: GraphQLNamedType | None) -> Size:
+        name = node.name.value
+        has_fields = isinstance(parent, graphql.GraphQLObjectType | graphql.GraphQLInterfaceType)
+        definition = self._schema.get_field(parent, name) if parent and has_fields else None  # type: ignore[arg-type]
+        inner = self._selections(node.selection_set, graphql.get_named_type(definition.type) if definition else None)
+        size = Size(inner.depth + 1, inner.aliases + bool(node.alias), _PRICES.get(name, 1), 0, inner.unpaged_lists)
+        if definition is None or node.selection_set is None:
+            return size
+        is_list = graphql.is_list_type(graphql.get_nullable_type(definition.type))
+        if "limit" in definition.args:
+            rows = self._limit(node, definition)
+            size.cost += rows * (_ROW + inner.cost) if is_list else inner.cost + rows * inner.row_cost
+        elif not is_list:
+            size.cost += inner.cost
+        elif name == "items":
+            size.row_cost = _ROW + inner.cost
+        else:
+            coordinate = f"{parent}.{name}"
+            usual = _TYPES_OF_THE_SCHEMA if coordinate == "__Schema.types" else _SHORT_LIST
+            size.cost += (_CYCLIC_LIST if coordinate in inner.unpaged_lists else usual) * (1 + inner.cost)
+            size.unpaged_lists.add(coordinate)
+        return size
+
+    def _limit(self, node: FieldNode, definition: GraphQLField) -> int:
+        value: ValueNode | None = next((arg.value for arg in node.arguments or () if arg.name.value == "limit"), None)
+        if isinstance(value, VariableNode):
+            name = value.name.value
+            given = self.variables_read[name] = _page_size(self._variables, name)
+            if given is not None:
+                return given
+            value = self._defaults.get(name)
+        default = definition.args["limit"].default_value
+        return _clamped(float(value.value) if isinstance(value, IntValueNode) else default)
+
+
+def _page_size(variables: Mapping[str, Any], name: str) -> int | None:
+    return _clamped(variables[name]) if name in variables else None
+
+
+def _clamped(limit: object) -> int:
+    """A limit that is out of range, or no number, is refused later and in better words."""
+    return int(max(1, min(limit, MAX_LIMIT))) if isinstance(limit, int | float) else 1

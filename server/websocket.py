@@ -1,0 +1,54 @@
+"""One WebSocket's messages, in and out."""
+
+import re
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import suppress
+
+from starlette.websockets import WebSocketState
+from strawberry.asgi import ASGIWebSocketAdapter
+from strawberry.http.exceptions import WebSocketDisconnected
+from strawberry.subscriptions import GRAPHQL_TRANSPORT_WS_PROTOCOL, GRAPHQL_WS_PROTOCOL
+
+from server.body_size import MAX_REQUEST_BYTES, too_large
+from server.refusals import as_error
+from sluiceway.errors import Limit
+
+# Up to this size a message is received, so that it can be refused in words. Past it the socket is closed.
+MAX_FRAME_BYTES = 2 * MAX_REQUEST_BYTES
+
+_MESSAGE_TOO_BIG = 1009
+# Clients write the id ahead of the payload, so it can be had from a message that is not to be parsed.
+_LEADING_ID = re.compile(r'\s*\{\s*(?:"type"\s*:\s*"\w+"\s*,\s*)?"id"\s*:\s*"([^"\\]{1,200})"')
+
+
+class WebSocketAdapter(ASGIWebSocketAdapter):
+    async def iter_json(self, *, ignore_parsing_errors: bool = False) -> AsyncGenerator[object, None]:
+        async for message in super().iter_json(ignore_parsing_errors=ignore_parsing_errors):
+            if isinstance(message, tuple):
+                await self._refuse(*message)
+            else:
+                yield message
+
+    def _decode_json(self, data: str) -> object:
+        try:
+            if len(data.encode()) > MAX_REQUEST_BYTES:
+                raise too_large()
+            return super()._decode_json(data)
+        except Limit as limit:
+            leading = _LEADING_ID.match(data)
+            return limit, leading and leading[1]
+
+    async def _refuse(self, limit: Limit, id: str | None) -> None:
+        if id is None:
+            await self.close(_MESSAGE_TOO_BIG, f"{limit.code} {limit.extensions['limit']}")
+            return
+        ours = (GRAPHQL_TRANSPORT_WS_PROTOCOL, GRAPHQL_WS_PROTOCOL)
+        protocol = next(offered for offered in self.ws["subprotocols"] if offered in ours)
+        payload = as_error(limit) if protocol == GRAPHQL_WS_PROTOCOL else [as_error(limit)]
+        await self.send_json({"id": id, "type": "error", "payload": payload})
+
+    async def send_json(self, message: Mapping[str, object]) -> None:
+        """A client that has vanished is no error. The reading side learns of it too, and ends its operations."""
+        if self.ws.application_state is not WebSocketState.DISCONNECTED:
+            with suppress(WebSocketDisconnected):
+                await super().send_json(message)
