@@ -31,13 +31,7 @@ test: install
 ui/tests/node_modules/.package-lock.json: ui/tests/package-lock.json
 	npm ci --prefix ui/tests --include=dev --ignore-scripts --no-audit --no-fund
 
-# `gql` gets an environment of its own, as a client has: it pins another graphql-core than the server's.
-ui/tests/.venv/.installed: ui/tests/requirements.txt | $(UV)
-	$(UV) venv --quiet --clear --python .uv/bin/python $(@D)
-	$(UV) pip install --quiet --python $(@D) -r $<
-	@touch $@
-
-test-ui: install ui/tests/node_modules/.package-lock.json ui/tests/.venv/.installed
+test-ui: install ui/tests/node_modules/.package-lock.json
 	$(BIN)/python ui/bundle.py --packages
 	npm run --prefix ui check
 	npm test --prefix ui/tests

@@ -1,6 +1,7 @@
 """`make demo`: a scratch installation that crawls a small site of its own every minute."""
 
 import os
+import signal
 import sys
 import tempfile
 from contextlib import chdir
@@ -8,6 +9,7 @@ from pathlib import Path
 from threading import Thread
 
 from cli.client import Client
+from cli.errors import CommandError
 from cli.links import sign_in_link
 from cli.target import find_target
 from examples.demo.pipelines import create_pipelines
@@ -40,7 +42,12 @@ def _point_settings_at(data_dir: Path) -> None:
 
 
 def _fill(site: str) -> None:
-    create_pipelines(Client(), site)
+    try:
+        create_pipelines(Client(), site)
+    except CommandError as error:
+        print(f"Error: The demo's pipelines could not be created. {error}", file=sys.stderr)
+        os.kill(os.getpid(), signal.SIGTERM)
+        return
     url, token = find_target()
     # This token ends with the demo, so it can be printed anywhere.
     print("The demo is running. Ctrl-C stops it, and deletes its data.\n")

@@ -72,7 +72,7 @@ test("graphql-sse follows a run to its end", async ({ api, site }) => {
 
 test("gql crawls a site and gets each event once across a lost connection", async ({ api, site, line }) => {
   const release = site.hold("/");
-  const python = spawn(`${ROOT}/ui/tests/.venv/bin/python`, [recipe("python", "crawl.py"), site.url], {
+  const python = spawn(`${ROOT}/.venv/bin/python`, [recipe("python", "crawl.py"), site.url], {
     env: environment(line.url, api),
     stdio: ["ignore", "pipe", "inherit"],
     timeout: 100_000,

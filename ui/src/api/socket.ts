@@ -5,6 +5,7 @@ import { authorization } from "./token";
 
 const PING_MS = 10_000;
 const MAX_RETRY_MS = 5_000;
+const CLOSED_WHEN_IDLE = 1000;
 
 let isDisconnected = false;
 let pongDeadline: number | undefined;
@@ -21,8 +22,8 @@ export const socket = createClient({
   on: {
     connected: () => (isDisconnected = false),
     error: () => (isDisconnected = true),
-    closed() {
-      isDisconnected = true;
+    closed(event) {
+      isDisconnected = (event as CloseEvent).code !== CLOSED_WHEN_IDLE;
       clearTimeout(pongDeadline);
     },
     // After a laptop's sleep, a dead connection can look open for minutes.

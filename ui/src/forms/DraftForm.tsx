@@ -24,7 +24,7 @@ export function DraftForm<Value extends object>({ draft, onSave, children }: Pro
       }}
     >
       <fieldset key={draft.generation} className="stack" disabled={!mayEdit}>
-        {children(faultsOf(saving.error))}
+        {children(draft.isTouched ? faultsOf(saving.error) : {})}
       </fieldset>
       {draft.isTouched && (
         <div className="stack unsaved">
