@@ -1,6 +1,7 @@
 """`sluiceway restore`. It replaces nothing, and one that was interrupted can be run again."""
 
 from pathlib import Path
+from typing import BinaryIO, cast
 from zipfile import ZipFile
 
 from obstore.store import ObjectStore
@@ -69,7 +70,9 @@ async def _fill_tables(connection: AsyncConnection, archive: ZipFile, manifest: 
     driver = await driver_of(connection)
     for table in tables:
         with archive.open(TABLES + table.name) as member:
-            await driver.copy_to_table(table.name, columns=manifest.tables[table.name].columns, source=member)
+            await driver.copy_to_table(
+                table.name, columns=manifest.tables[table.name].columns, source=cast(BinaryIO, member)
+            )
         await _move_sequences_on(connection, table)
     # Until the planner has counted them, it takes the tables for empty.
     await connection.exec_driver_sql(f"ANALYZE {', '.join(ours)}")

@@ -1,6 +1,7 @@
 """`sluiceway backup`. The installation may be at work meanwhile."""
 
 from pathlib import Path
+from typing import BinaryIO, cast
 from zipfile import ZipFile
 
 import obstore
@@ -62,7 +63,7 @@ async def _save(settings: Settings, url: str, archive: ZipFile) -> Manifest:
 async def _save_table(connection: AsyncConnection, table: Table, archive: ZipFile) -> SavedTable:
     driver, columns = await driver_of(connection), columns_of(table)
     with archive.open(TABLES + table.name, "w", force_zip64=True) as member:
-        status = await driver.copy_from_table(table.name, columns=columns, output=member)
+        status = await driver.copy_from_table(table.name, columns=columns, output=cast(BinaryIO, member))
     return SavedTable(columns=columns, rows=int(status.removeprefix("COPY ")))
 
 
