@@ -1,13 +1,16 @@
 """A GraphQL client on the standard library, which loads at once. It follows no redirect, so the token stays put."""
 
 import json
-from collections.abc import Callable, Generator, Iterator
+import os
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection, HTTPException, HTTPResponse, HTTPSConnection
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from cli.errors import CommandError, Refused, Unreachable
+from cli.multipart import multipart_body
 from cli.target import find_target
 
 Json = dict[str, Any]
@@ -28,6 +31,11 @@ class Client:
         with self._post(query, variables, "application/json", None) as response:
             return self._value(response.read())
 
+    def upload(self, query: str, files: Sequence[Path], /, **variables: object) -> Any:
+        """The same, for an operation that takes `$files`."""
+        with self._post(query, variables, "application/json", None, files) as response:
+            return self._value(response.read())
+
     def subscribe(self, query: str, /, **variables: object) -> Generator[Any, None, None]:
         with self._post(query, variables, "text/event-stream", _STREAM_SILENCE_SECONDS) as response:
             if response.status != 200 or response.headers.get_content_type() != "text/event-stream":
@@ -41,20 +49,27 @@ class Client:
         raise Unreachable(f"The server at {self._target.url} went away.")
 
     @contextmanager
-    def _post(self, query: str, variables: Json, accept: str, timeout: float | None) -> Iterator[HTTPResponse]:
+    def _post(
+        self, query: str, variables: Json, accept: str, timeout: float | None, files: Sequence[Path] = ()
+    ) -> Iterator[HTTPResponse]:
         url, token = self._target
         parts = urlsplit(url)
         kind = HTTPSConnection if parts.scheme == "https" else HTTPConnection
         headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", "Accept": accept}
-        body = json.dumps({"query": query, "variables": variables}).encode()
+        body: bytes | Iterator[bytes] = json.dumps({"query": query, "variables": variables}).encode()
+        if files:
+            boundary = os.urandom(16).hex()
+            headers["Content-Type"] = f"multipart/form-data; boundary={boundary}"
+            body = multipart_body(boundary, query, variables, files)
         try:
             with closing(kind(parts.netloc, timeout=_CONNECT_SECONDS)) as connection:
-                connection.request("POST", f"{parts.path}/graphql", body, headers)
+                connection.connect()
                 connection.sock.settimeout(timeout)
+                connection.request("POST", f"{parts.path}/graphql", body, headers)
                 with connection.getresponse() as response:
                     if response.status in (502, 503, 504):
                         raise Unreachable(f"The server at {url} is away: HTTP {response.status}.")
-                    if response.status not in (200, 400):
+                    if response.status not in (200, 400, 401):
                         raise CommandError(f"{url}/graphql answered HTTP {response.status}. Check SLUICEWAY_URL.")
                     yield response
         except (OSError, HTTPException) as error:

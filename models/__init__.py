@@ -5,6 +5,7 @@ from models.credit import Balance, LedgerEntry
 from models.events import Event, EventLog
 from models.installation import DiscardedBlobs, InstallationFact
 from models.knowledge import Document, Folder
+from models.originals import Original
 from models.passages import Passage
 from models.pipelines import Pipeline, SkippedSlots, SkipReason
 from models.runs import IN_FLIGHT, ItemOutcome, ResultPart, Run, RunItem, RunLease, RunStatus, RunTrigger
@@ -13,7 +14,8 @@ from models.webhooks import DeliveryStatus, HookCall, PipelineHook, Webhook, Web
 
 __all__ = [
     "IN_FLIGHT", "Balance", "Base", "Connector", "DeliveryStatus", "DiscardedBlobs", "Document", "Event", "EventLog",
-    "Folder", "HookCall", "InstallationFact", "ItemOutcome", "Json", "LedgerEntry", "Member", "Passage", "Pipeline",
-    "PipelineHook", "ResultPart", "Role", "Run", "RunItem", "RunLease", "RunStatus", "RunTrigger", "SkipReason",
-    "SkippedSlots", "SourceState", "Token", "User", "Webhook", "WebhookDelivery", "WebhookFormat", "Workspace",
+    "Folder", "HookCall", "InstallationFact", "ItemOutcome", "Json", "LedgerEntry", "Member", "Original", "Passage",
+    "Pipeline", "PipelineHook", "ResultPart", "Role", "Run", "RunItem", "RunLease", "RunStatus", "RunTrigger",
+    "SkipReason", "SkippedSlots", "SourceState", "Token", "User", "Webhook", "WebhookDelivery", "WebhookFormat",
+    "Workspace",
 ]  # fmt: skip

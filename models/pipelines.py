@@ -14,6 +14,7 @@ class Pipeline(Base):
     __tablename__ = "pipelines"
     __table_args__ = (
         Index(None, "workspace_id", "created_at", "id"),
+        Index("uq_pipelines_uploads", "workspace_id", unique=True, postgresql_where=text("connector_id IS NULL")),
         Index(
             "ix_pipelines_due", "next_scheduled_at", postgresql_where=text("enabled AND next_scheduled_at IS NOT NULL")
         ),

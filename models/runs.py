@@ -66,6 +66,12 @@ class Run(Base):
         ),
         Index("uq_pipeline_runs_in_flight", "pipeline_id", unique=True, postgresql_where=HOLDS_PIPELINE),
         Index(
+            "uq_pipeline_runs_running_upload",
+            "pipeline_id",
+            unique=True,
+            postgresql_where=text("status = 'running' AND trigger = 'upload'"),
+        ),
+        Index(
             "uq_pipeline_runs_idempotency_key",
             "pipeline_id",
             "idempotency_key",

@@ -10,10 +10,11 @@ from starlette.routing import Mount, Route, WebSocketRoute
 
 from graph.quotas import Quotas
 from graph.schema import schema
-from server import health, hooks, metrics, pages, results
+from server import health, hooks, metrics, originals, pages, results
 from server.body_size import BodySize
 from server.cors import cors
 from server.graphql_view import GraphQLView
+from server.local.on_demand import OnDemand
 from server.mcp.endpoint import McpEndpoint
 from server.request_ids import RequestIds
 from server.resources import Resources
@@ -27,7 +28,7 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
 
     @asynccontextmanager
     async def lifespan(_: Starlette) -> AsyncIterator[Resources]:
-        async with open_services(settings) as services, open_watchers(services) as watchers:
+        async with open_services(settings, OnDemand().find) as services, open_watchers(services) as watchers:
             yield Resources(services=services, watchers=watchers, quotas=Quotas(settings))
 
     graphql = GraphQLView(schema, stopping, settings.allowed_origins)
@@ -37,6 +38,7 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
         Route("/runs/{id}/result.jsonl", results.download),
         Route("/mcp", McpEndpoint()),
         Route("/hooks/{secret}", hooks.call, methods=["POST"]),
+        Route("/documents/{id}/original", originals.download),
         Route("/healthz", health.alive),
         Route("/readyz", health.ready),
         Route("/metrics", metrics.scrape),

@@ -3,10 +3,11 @@
 import asyncio
 import json
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
-from typing import Any
+from typing import Any, cast
 
 import orjson
-from cross_web import HTTPException
+from cross_web import AsyncHTTPRequestAdapter, HTTPException, StarletteRequestAdapter
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
@@ -19,15 +20,22 @@ from strawberry.types.unset import UnsetType
 
 from graph import limits
 from graph.context import Caller
-from server import negotiation, pages
+from server import multipart, negotiation, pages
 from server.refusals import refusal_response
-from server.resources import caller_of
+from server.resources import caller_of, principal_of
 from server.streaming import Stream
 from server.websocket import WebSocketAdapter
-from sluiceway.errors import Invalid, Limit
+from sluiceway.errors import Invalid, Limit, Refusal
+
+
+class _Request(StarletteRequestAdapter):
+    def __init__(self, request: Request) -> None:
+        super().__init__(request)
+        self.whole = request
 
 
 class GraphQLView(GraphQL[Caller, None]):
+    request_adapter_class = _Request
     websocket_adapter_class = WebSocketAdapter
 
     def __init__(self, schema: Schema, stopping: asyncio.Event, allowed_origins: Collection[str]) -> None:
@@ -37,6 +45,7 @@ class GraphQLView(GraphQL[Caller, None]):
             # Clients of `graphql-ws` give up after 30 s of silence.
             keep_alive=True,
             keep_alive_interval=15,
+            multipart_uploads_enabled=True,
             # The schema counts them, and gives its refusal a code.
             max_subscriptions_per_connection=None,
             allowed_origins=allowed_origins,
@@ -46,7 +55,12 @@ class GraphQLView(GraphQL[Caller, None]):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await super().__call__(scope, receive, send)
-            return
+        elif multipart.is_multipart(Request(scope)):
+            await RequestBodyLimitMiddleware(self._answer, multipart.MAX_BODY_BYTES)(scope, receive, send)
+        else:
+            await self._answer(scope, receive, send)
+
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
         negotiation.prefer_one_answer(scope)
         try:
             response = await self.run(Request(scope, receive))
@@ -54,6 +68,8 @@ class GraphQLView(GraphQL[Caller, None]):
             response = refusal_response(Invalid({"request": error.reason}))
         except Limit as limit:
             response = refusal_response(limit, 400)
+        except Refusal as refusal:
+            response = refusal_response(refusal)
         except ClientDisconnect:
             return
         await response(scope, receive, send)
@@ -75,6 +91,12 @@ class GraphQLView(GraphQL[Caller, None]):
             response_data.pop("data", None)
             status = 400 if sub_response.media_type == negotiation.GRAPHQL_RESPONSE else 200
         return Response(self.encode_json(response_data), status, media_type=sub_response.media_type)
+
+    async def parse_multipart(self, request: AsyncHTTPRequestAdapter) -> dict[str, Any]:
+        connection = cast(_Request, request).whole
+        # An HTML form on any site can send multipart data, but never a token.
+        await principal_of(connection)
+        return await multipart.read_operation(connection)
 
     async def on_ws_connect(self, context: Caller) -> UnsetType:
         # A browser cannot set a WebSocket's headers.

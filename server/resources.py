@@ -4,7 +4,10 @@ from starlette.requests import HTTPConnection
 
 from graph.context import Caller
 from graph.quotas import Quotas
+from sluiceway.accounts import tokens
+from sluiceway.accounts.permissions import Principal
 from sluiceway.accounts.watcher import Watchers
+from sluiceway.errors import Unauthenticated
 from sluiceway.infra.services import Services
 
 
@@ -28,3 +31,9 @@ def caller_of(connection: HTTPConnection) -> Caller:
     return Caller(
         resources["services"], resources["watchers"], resources["quotas"], str(base).rstrip("/"), authorization
     )
+
+
+async def principal_of(connection: HTTPConnection) -> Principal:
+    if "authorization" not in connection.headers:
+        raise Unauthenticated(tokens.HOW_TO_SIGN_IN)
+    return await resources_of(connection)["services"].read(tokens.authenticate, connection.headers["authorization"])

@@ -6,19 +6,16 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from server.refusals import refusal_response
-from server.resources import resources_of
+from server.resources import principal_of, resources_of
 from server.streaming import Stream
-from sluiceway.accounts import tokens
-from sluiceway.errors import NotFound, Refusal, Unauthenticated
+from sluiceway.errors import NotFound, Refusal
 from sluiceway.runs import results
 
 
 async def download(request: Request) -> Response:
     services = resources_of(request)["services"]
     try:
-        if "authorization" not in request.headers:
-            raise Unauthenticated(tokens.HOW_TO_SIGN_IN)
-        principal = await services.read(tokens.authenticate, request.headers["authorization"])
+        principal = await principal_of(request)
         run_id = _run_id(request.path_params["id"])
         lines = await results.result_lines(services, principal, run_id)
     except Refusal as refusal:

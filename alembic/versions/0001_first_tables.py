@@ -57,8 +57,8 @@ ENUMS = {
 TABLES = (
     "discarded_blobs", "event_logs", "events", "installation_facts", "users", "balances", "ledger_entries",
     "workspaces", "connectors", "folders", "members", "tokens", "webhooks", "pipelines", "webhook_deliveries",
-    "documents", "pipeline_hooks", "pipeline_runs", "skipped_slots", "source_states", "hook_calls", "passages",
-    "result_parts", "run_items", "run_leases", "segments",
+    "documents", "pipeline_hooks", "pipeline_runs", "skipped_slots", "source_states", "hook_calls", "originals",
+    "passages", "result_parts", "run_items", "run_leases", "segments",
 )  # fmt: skip
 
 
@@ -321,6 +321,13 @@ def create_tables() -> None:
         postgresql_where=sa.text("enabled AND schedule_cron IS NOT NULL AND next_scheduled_at IS NULL"),
     )
     op.create_index("ix_pipelines_workspace_id_created_at_id", "pipelines", ["workspace_id", "created_at", "id"])
+    op.create_index(
+        "uq_pipelines_uploads",
+        "pipelines",
+        ["workspace_id"],
+        unique=True,
+        postgresql_where=sa.text("connector_id IS NULL"),
+    )
 
     op.create_table(
         "webhook_deliveries",
@@ -504,6 +511,13 @@ def create_tables() -> None:
         unique=True,
         postgresql_where=sa.text("status IN ('pending', 'running') AND trigger <> 'upload'"),
     )
+    op.create_index(
+        "uq_pipeline_runs_running_upload",
+        "pipeline_runs",
+        ["pipeline_id"],
+        unique=True,
+        postgresql_where=sa.text("status = 'running' AND trigger = 'upload'"),
+    )
 
     op.create_table(
         "skipped_slots",
@@ -570,6 +584,36 @@ def create_tables() -> None:
         sa.PrimaryKeyConstraint("pipeline_id", "key", name="pk_hook_calls"),
     )
     op.create_index("ix_hook_calls_at", "hook_calls", ["at"])
+
+    op.create_table(
+        "originals",
+        sa.Column("id", sa.Uuid(), nullable=False),
+        sa.Column("workspace_id", sa.Uuid(), nullable=False),
+        sa.Column("run_id", sa.Uuid(), nullable=False),
+        sa.Column("sent_to", sa.Uuid(), nullable=True),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("sent_name", sa.Text(), nullable=False),
+        sa.Column("plain_name", sa.Text(), nullable=False),
+        sa.Column("media_type", sa.Text(), nullable=True),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("sha256", sa.Text(), nullable=False),
+        sa.Column("blob_prefix", sa.Text(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("identity", sa.Uuid(), nullable=True),
+        sa.Column("document_id", sa.Uuid(), nullable=True),
+        sa.Column("filed_in", sa.Uuid(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["document_id"], ["documents.id"], name="fk_originals_document_id", ondelete="SET NULL"
+        ),
+        sa.ForeignKeyConstraint(
+            ["workspace_id"], ["workspaces.id"], name="fk_originals_workspace_id", ondelete="CASCADE"
+        ),
+        sa.PrimaryKeyConstraint("id", name="pk_originals"),
+    )
+    op.create_index("ix_originals_document_id", "originals", ["document_id"])
+    op.create_index("ix_originals_run_id", "originals", ["run_id"])
+    op.create_index("ix_originals_unused", "originals", ["run_id"], postgresql_where=sa.text("document_id IS NULL"))
+    op.create_index("ix_originals_workspace_id_plain_name", "originals", ["workspace_id", "plain_name"])
 
     op.create_table(
         "passages",

@@ -12,7 +12,8 @@ from server.local.account import Account, first_closed_folder
 from server.local.errors import LocalServiceError, explained
 from server.local.folder import create_folders
 from server.local.locks import file_lock
-from server.local.program import Installation, Program, numbers_in, usable_in
+from server.local.program import Program, numbers_in, usable_in
+from sluiceway.infra.programs import Installation
 
 Installer = Callable[[Program, Path, Path], None]
 """Puts the program under a prefix, with a scratch folder to use, or raises `LocalServiceError`."""

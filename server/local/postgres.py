@@ -12,9 +12,10 @@ from server.local.errors import explained
 from server.local.finder import find_or_install
 from server.local.folder import create_data_folder, service_lock
 from server.local.leftovers import cluster_name, kill_leftovers, remove_stale_lock
-from server.local.program import Installation, Program
+from server.local.program import Program
 from server.local.service import LocalService, Server, serving
 from server.local.sockets import socket_path
+from sluiceway.infra.programs import Installation
 
 # It only names the socket. The URL states it, or a client would follow PGPORT to another name.
 _PORT = 5432

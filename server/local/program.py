@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from server.local.account import Account, run_as
+from sluiceway.infra.programs import Installation
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,6 @@ class Program:
     """Executables that must lie beside it."""
     folders: tuple[str, ...] = ()
     """Where packages put it off the PATH, as patterns from the root."""
-
-
-@dataclass(frozen=True)
-class Installation:
-    executable: Path
-    env: dict[str, str]
-    """The whole environment to run it in. Ours could misdirect it, as PGPORT would, and holds secrets."""
 
 
 def usable_in(

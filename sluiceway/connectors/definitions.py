@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, cast
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import select, update
 
 from models import Connector, Json
 from sluiceway.accounts.context import Context, Lock
@@ -14,6 +14,7 @@ from sluiceway.connectors.kind import Category, ConnectorKind
 from sluiceway.errors import Invalid
 from sluiceway.infra.inputs import KEEP, Faults, Keep, model_faults, name_faults, refuse
 from sluiceway.infra.secrets import Vault
+from sluiceway.infra.services import Services, Transaction
 
 
 async def create_connector(
@@ -26,7 +27,7 @@ async def create_connector(
             | {"type": f"is not a connector type; the types are {', '.join(registry.kinds())}"}
         )
     connector = Connector(workspace_id=workspace_id, type=type, sealed_secrets=None)
-    _apply(ctx.services.vault, connector, name, config, secrets)
+    _apply(ctx.services, connector, name, config, secrets)
     ctx.session.add(connector)
     return connector
 
@@ -36,15 +37,17 @@ async def update_connector(
 ) -> Connector:
     connector = await ctx.find(Connector, id, Permission.CONNECTORS_UPDATE, Lock.EDIT)
     name = connector.name if name is KEEP else name
-    _apply(ctx.services.vault, connector, name, connector.config if config is KEEP else config, secrets)
+    _apply(ctx.services, connector, name, connector.config if config is KEEP else config, secrets)
     return connector
 
 
-def _apply(vault: Vault, connector: Connector, name: str | None, config: object, secrets: object) -> None:
+def _apply(services: Services, connector: Connector, name: str | None, config: object, secrets: object) -> None:
     kind = registry.kinds().get(connector.type, ConnectorKind)
     config = {} if config is None else config
     # A source's pipelines may supply the keys that it lacks.
-    config_faults = model_faults("config", kind.Config, config, partial=kind.category is Category.DATA_SOURCE)
+    config_faults = registry.config_faults(
+        services.settings, kind, config, partial=kind.category is Category.DATA_SOURCE
+    )
     origins = [] if config_faults else kind.origins(cast(Json, config))
     faults: Faults = name_faults("name", name) | config_faults
     if secrets is not KEEP and secrets is not None:
@@ -55,7 +58,17 @@ def _apply(vault: Vault, connector: Connector, name: str | None, config: object,
     connector.name, connector.config = cast(str, name), cast(Json, config)
     if secrets is not KEEP:
         # Sealed with their origins, so that no later edit of an address can send them elsewhere.
-        connector.sealed_secrets = vault.seal({"origins": origins, "secrets": secrets}) if secrets else None
+        connector.sealed_secrets = services.vault.seal({"origins": origins, "secrets": secrets}) if secrets else None
+
+
+async def reseal(tx: Transaction, id: UUID, sealed: bytes, secrets: Json) -> bytes | None:
+    """Put renewed secrets in place of `sealed`. Returns None, and changes nothing, if others were saved meanwhile."""
+    vault = tx.services.vault
+    renewed = vault.seal(vault.unseal(sealed) | {"secrets": secrets})
+    swap = (
+        update(Connector).where(Connector.id == id, Connector.sealed_secrets == sealed).values(sealed_secrets=renewed)
+    )
+    return await tx.session.scalar(swap.returning(Connector.sealed_secrets))
 
 
 def secrets_by_origin(vault: Vault, kind: type[ConnectorKind], sealed: bytes | None) -> dict[str, Any]:

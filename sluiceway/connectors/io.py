@@ -3,6 +3,7 @@ from dataclasses import dataclass, field
 from sluiceway.connectors.receipts import Receipts
 from sluiceway.infra.http import Http
 from sluiceway.infra.pacing import Pacer
+from sluiceway.infra.programs import FindProgram, no_programs
 
 
 @dataclass(frozen=True)
@@ -11,5 +12,6 @@ class Io:
 
     http: Http
     pacer: Pacer
+    find_program: FindProgram = no_programs
     # A node with effects gets those of the document in hand.
     receipts: Receipts = field(default_factory=Receipts)

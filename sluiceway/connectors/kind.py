@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from enum import Enum, auto
 from typing import Any, ClassVar
 
-from sluiceway.infra.inputs import JsonModel
+from sluiceway.infra.inputs import Faults, JsonModel
+from sluiceway.infra.settings import Settings
 
 
 class Category(Enum):
@@ -28,3 +29,8 @@ class ConnectorKind:
     def origins(cls, config: Mapping[str, Any]) -> list[str]:
         """Where a connector with this config, which may be partial, sends its secrets."""
         return []
+
+    @classmethod
+    def policy_faults(cls, config: Mapping[str, Any], settings: Settings) -> Faults:
+        """What the operator does not allow in a well-formed config, which may be partial."""
+        return {}

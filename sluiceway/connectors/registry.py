@@ -4,18 +4,32 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+from typing import cast
 
 from models import Json
+from sluiceway.connectors.drives.dropbox import Dropbox
+from sluiceway.connectors.drives.google import GoogleDrive
+from sluiceway.connectors.drives.onedrive import OneDrive
+from sluiceway.connectors.drives.s3 import S3
 from sluiceway.connectors.kind import Category, ConnectorKind
 from sluiceway.connectors.services.http import HttpService
 from sluiceway.connectors.services.llm import LlmService
 from sluiceway.connectors.web.crawler import Web
 from sluiceway.infra import plugins
+from sluiceway.infra.inputs import Faults, model_faults
 from sluiceway.infra.settings import Settings
 
 ENTRY_POINT_GROUP = "sluiceway.connectors"
 
-BUILT_IN: Mapping[str, type[ConnectorKind]] = {"HTTP": HttpService, "LLM": LlmService, "WEB": Web}
+BUILT_IN: Mapping[str, type[ConnectorKind]] = {
+    "HTTP": HttpService,
+    "LLM": LlmService,
+    "WEB": Web,
+    "GOOGLE_DRIVE": GoogleDrive,
+    "ONEDRIVE": OneDrive,
+    "DROPBOX": Dropbox,
+    "S3": S3,
+}
 
 
 class Availability(Enum):
@@ -76,6 +90,11 @@ def connector_type(settings: Settings, name: str) -> ConnectorType:
     else:
         availability = Availability.AVAILABLE
     return ConnectorType(name, kinds().get(name, ConnectorKind), availability)
+
+
+def config_faults(settings: Settings, kind: type[ConnectorKind], config: object, *, partial: bool = False) -> Faults:
+    faults = model_faults("config", kind.Config, config, partial=partial)
+    return faults or kind.policy_faults(cast(Json, config), settings)
 
 
 def connector_types(settings: Settings) -> list[ConnectorType]:

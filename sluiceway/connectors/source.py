@@ -4,7 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
+from uuid import UUID
 
+from models import Json
 from sluiceway.connectors.io import Io
 from sluiceway.connectors.kind import ConnectorKind
 
@@ -36,6 +38,10 @@ class Fetched:
     key: str | None = None
     # Why it is no document, although its links count.
     skip_reason: str | None = None
+    # The folders that it lies in at the source. They are made below the pipeline's destination.
+    folders: tuple[str, ...] = ()
+    # The stored file that it is, which is kept with its document.
+    original_id: UUID | None = None
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,8 @@ class Listing:
 
     keys: tuple[str, ...]
     kind: str = "folder"
+    # By key, what the list says of each, such as its version. It reaches `fetch` as the item's notes.
+    notes: Mapping[str, Json] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -80,6 +88,7 @@ Answer = Fetched | Listing | Moved | Unchanged | Gone | Skipped
 PAGE = "page"
 REDIRECT = "redirect"
 FEED = "feed"
+FOLDER = "folder"
 
 
 class Source(ConnectorKind, ABC):
@@ -87,6 +96,10 @@ class Source(ConnectorKind, ABC):
 
     # Whether a page fetched with content is a crawl, which is charged.
     crawls: ClassVar[bool] = False
+    # Whether a run meets all that the source has, so that what it doesn't meet is gone.
+    is_whole: ClassVar[bool] = True
+    # Whether a person chose each item, so that one which gives no document fails rather than being skipped.
+    is_chosen: ClassVar[bool] = False
 
     # How many items to work on at once, how many pages a run takes at most, and where a page's content is.
     window: int = 8
@@ -98,6 +111,13 @@ class Source(ConnectorKind, ABC):
 
     @abstractmethod
     async def fetch(self, item: Item, version: str | None, io: Io) -> Answer: ...
+
+    async def renewed_secrets(self) -> Json | None:
+        """All of its secrets, if they have changed since it was last asked. The engine seals them again."""
+        return None
+
+    async def aclose(self) -> None:
+        """Let go of what `fetch` has opened."""
 
     def identity(self, key: str) -> str:
         """The same text for all spellings of one key."""

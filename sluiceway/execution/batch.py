@@ -8,7 +8,7 @@ from uuid import UUID
 
 import stamina
 
-from models import Json, ResultPart
+from models import ItemOutcome, Json, ResultPart
 from sluiceway.accounts import credit
 from sluiceway.connectors.source import Item
 from sluiceway.document import Document
@@ -20,7 +20,7 @@ from sluiceway.execution.visit import Visit
 from sluiceway.infra import database
 from sluiceway.infra.pacing import Pacer
 from sluiceway.infra.services import Services, Transaction
-from sluiceway.knowledge import saving
+from sluiceway.knowledge import originals, saving, subfolders
 from sluiceway.runs import results, transitions
 
 _STORE_ATTEMPTS = 5
@@ -77,6 +77,8 @@ class Committer:
 
     async def _write(self, tx: Transaction, visits: Sequence[Visit], part: str | None) -> tuple[Tally, int, bool]:
         plan, run, tally, balance = self._plan, self._plan.run, self.tally.copy(), self.balance
+        if plan.save_to_kb and any(visit.document and visit.folders for visit in visits):
+            await subfolders.hold_tree(tx, run.workspace_id)
         await transitions.fence(tx, run)
         first_visits = [visit for visit in visits if not visit.entry.is_revisit]
         for visit in first_visits:
@@ -85,6 +87,7 @@ class Committer:
         document_ids = (
             await self._save(tx, tally, [visit for visit in visits if visit.document]) if plan.save_to_kb else {}
         )
+        await originals.attach(tx, run.pipeline_id, _originals(visits))
         if part:
             tx.session.add(ResultPart(run_id=run.id, number=tally.checkpoint.parts, blob_key=part))
             tally.checkpoint.parts += 1
@@ -109,6 +112,8 @@ class Committer:
         if not visits:
             return {}
         plan, started = self._plan, time.perf_counter()
+        paths = {visit.folders for visit in visits if visit.document and not visit.document.folder_id} - {()}
+        made = await subfolders.make(tx, plan.run.workspace_id, plan.destination_id, paths) if paths else {}
         ids = await saving.save(
             tx,
             workspace_id=plan.run.workspace_id,
@@ -117,7 +122,9 @@ class Committer:
             destination_id=plan.destination_id,
             created_by_id=plan.author_id,
             entries=[
-                saving.Entry(visit.entry.key_hash, visit.document, visit.passages) for visit in visits if visit.document
+                saving.Entry(visit.entry.key_hash, _filed(visit.document, made.get(visit.folders)), visit.passages)
+                for visit in visits
+                if visit.document
             ],
         )
         tally.stages[visits[0].steps[-1].node_id].milliseconds += (time.perf_counter() - started) * 1000
@@ -141,6 +148,20 @@ async def enqueue(tx: Transaction, plan: Plan, tally: Tally, found: Iterable[Map
 async def record(tx: Transaction, plan: Plan, tally: Tally, waits: dict[str, float]) -> None:
     checkpoint = {"counts": vars(tally.checkpoint), "waits": waits}
     await transitions.record_progress(tx, plan.run, tally.figures(save_to_kb=plan.save_to_kb), checkpoint)
+
+
+def _filed(document: Document, folder_id: UUID | None) -> Document:
+    """A folder that the flow chose wins over the source's."""
+    return replace(document, folder_id=document.folder_id or folder_id)
+
+
+def _originals(visits: Sequence[Visit]) -> dict[bytes, UUID]:
+    """Those that the documents now stand for. Other bytes with the same text leave a document unchanged, and count."""
+    return {
+        visit.entry.key_hash: visit.original_id
+        for visit in visits
+        if visit.original_id and visit.memory.outcome is ItemOutcome.SAVED and not visit.memory.failure
+    }
 
 
 def _item_row(visit: Visit, document_id: UUID | None) -> Json:

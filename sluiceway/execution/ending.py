@@ -2,12 +2,15 @@
 
 from sqlalchemy import text
 
+from models import Original
 from sluiceway.execution import frontier, removal
 from sluiceway.execution.plan import Plan
 from sluiceway.execution.tally import Tally
 from sluiceway.infra.services import Transaction
+from sluiceway.knowledge import originals
 from sluiceway.runs import transitions
 from sluiceway.runs.summaries import Notice
+from sluiceway.triggers.upload import MAX_FILES
 
 _FAIL_GONE_ITEMS = text("""
     WITH failed AS (
@@ -34,7 +37,7 @@ async def end_run(tx: Transaction, plan: Plan, tally: Tally, *, out_of_credit: b
     """After the fence."""
     run, results, failed = plan.run, tally.results, _has_failed(tally)
     truncated = results.queued or tally.checkpoint.overflowed
-    complete = not truncated and not failed
+    complete = plan.source.is_whole and not truncated and not failed
     removals = (
         await removal.choose(tx, plan, tally.checkpoint.blind_at)
         if complete and plan.save_to_kb
@@ -80,6 +83,8 @@ async def end_run(tx: Transaction, plan: Plan, tally: Tally, *, out_of_credit: b
             Notice("NO_DOCUMENTS", f"The source gave no document. {await _example(tx, plan, 'skipped', last=True)}")
         )
     await transitions.finish(tx, run, error, warnings, tally.figures(save_to_kb=plan.save_to_kb))
+    if plan.connector_id is None:
+        await originals.discard_unused(tx, MAX_FILES, Original.workspace_id == run.workspace_id)
 
 
 async def _example(tx: Transaction, plan: Plan, outcome: str, *, last: bool = False) -> str:

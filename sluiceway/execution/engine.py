@@ -101,7 +101,8 @@ class Engine:
             return False
         plan, run = opening.plan, opening.plan.run
         log.debug("working on a run", pipeline_id=str(run.pipeline_id), attempt=run.attempt)
-        work = Slice(self._services, plan, opening.tally, Io(self._http, opening.pacer), self._parsers)
+        io = Io(self._http, opening.pacer, self._services.find_program)
+        work = Slice(self._services, plan, opening.tally, io, self._parsers)
         task = self._working[run.id, run.attempt] = asyncio.create_task(work.work())
         keeper = asyncio.create_task(turn.keep(work.wind_down))
         try:

@@ -16,6 +16,7 @@ from sluiceway.execution.memory import item_of, leads
 from sluiceway.execution.plan import RunFailure, key_hash, open_source
 from sluiceway.infra.inputs import refuse, storage_faults
 from sluiceway.pipelines.definitions import merged_config
+from sluiceway.pipelines.uploads import uploads_pipeline
 
 _LINKING_PAGES = 20
 
@@ -58,20 +59,33 @@ async def explain(ctx: Context, workspace_id: UUID, key: str) -> list[Explanatio
             continue
         if explanation := await _explain(ctx, pipeline, source, key.strip()):
             explanations.append(explanation)
-    return explanations
+    return explanations + await _explain_upload(ctx, workspace_id, key.strip())
+
+
+async def _explain_upload(ctx: Context, workspace_id: UUID, name: str) -> list[Explanation]:
+    """What became of the last file that was uploaded under the name."""
+    if (pipeline := await ctx.session.scalar(uploads_pipeline(workspace_id))) is None:
+        return []
+    named = select(SourceState).where(SourceState.pipeline_id == pipeline.id, SourceState.key == name)
+    state = await ctx.session.scalar(named.order_by(SourceState.seen_at.desc()).limit(1))
+    return [await _recall(ctx, pipeline, state)] if state else []
+
+
+async def _recall(ctx: Context, pipeline: Pipeline, state: SourceState) -> Explanation:
+    document = await ctx.session.scalar(
+        select(Document).where(Document.pipeline_id == pipeline.id, Document.key_hash == state.key_hash)
+    )
+    verdict, reason = _last_outcome(pipeline, state, document)
+    node_id = None if state.failure else state.node_id
+    return Explanation(
+        pipeline, verdict, reason, node_id, state.last_run_id, state.seen_at, document.id if document else None
+    )
 
 
 async def _explain(ctx: Context, pipeline: Pipeline, source: Source, key: str) -> Explanation | None:
     hashed = key_hash(source, key)
     if state := await ctx.session.get(SourceState, (pipeline.id, hashed)):
-        document = await ctx.session.scalar(
-            select(Document).where(Document.pipeline_id == pipeline.id, Document.key_hash == hashed)
-        )
-        verdict, reason = _last_outcome(pipeline, state, document)
-        node_id = None if state.failure else state.node_id
-        return Explanation(
-            pipeline, verdict, reason, node_id, state.last_run_id, state.seen_at, document.id if document else None
-        )
+        return await _recall(ctx, pipeline, state)
 
     if not source.could_have(key):
         return None
@@ -122,6 +136,8 @@ def _last_outcome(pipeline: Pipeline, state: SourceState, document: Document | N
             return Verdict.SAVED, "it is in the knowledge base"
         case ItemOutcome.SAVED if not pipeline.save_to_kb:
             return Verdict.SAVED, "it is in the run's result file"
+        case ItemOutcome.SAVED if pipeline.connector_id is None:
+            return Verdict.REMOVED, "its document was deleted"
         case ItemOutcome.SAVED:
             return Verdict.REMOVED, "its document was deleted; the next run saves it again"
         case ItemOutcome.FILTERED:

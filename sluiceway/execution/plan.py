@@ -13,26 +13,28 @@ from sqlalchemy import text
 from models import Json, Run
 from sluiceway.accounts import credit
 from sluiceway.connectors.definitions import secrets_by_origin
-from sluiceway.connectors.registry import connector_type
+from sluiceway.connectors.registry import config_faults, connector_type
 from sluiceway.connectors.services import lookup
 from sluiceway.connectors.source import Source
+from sluiceway.connectors.uploads import Uploads
 from sluiceway.errors import Invalid, Unavailable
 from sluiceway.execution.route import Route
 from sluiceway.extract.content import EXTRACTOR_VERSION
-from sluiceway.infra.inputs import model_faults
 from sluiceway.infra.services import Services, Transaction
+from sluiceway.knowledge import originals
 from sluiceway.pipelines import flow_checks
 from sluiceway.runs.summaries import Notice
 
 _SPARE_ITEMS = 10_000
 
-# Documents are credited to the pipeline's creator while they are a member.
+# Documents are credited to the pipeline's creator, or to the uploader, while they are a member.
 _PARTIES = text("""
-    SELECT connector.sealed_secrets, workspace.owner_id, coalesce(member.user_id, workspace.owner_id)
+    SELECT connector.id, connector.sealed_secrets, workspace.owner_id, coalesce(member.user_id, workspace.owner_id)
     FROM pipelines AS pipeline
     JOIN workspaces AS workspace ON workspace.id = pipeline.workspace_id
-    JOIN connectors AS connector ON connector.id = pipeline.connector_id
-    LEFT JOIN members AS member ON member.workspace_id = workspace.id AND member.user_id = pipeline.created_by_id
+    LEFT JOIN connectors AS connector ON connector.id = pipeline.connector_id
+    LEFT JOIN members AS member ON member.workspace_id = workspace.id
+        AND member.user_id = coalesce(CAST(:author AS uuid), pipeline.created_by_id)
     WHERE pipeline.id = :pipeline
 """)
 
@@ -49,6 +51,8 @@ class RunFailure(Exception):
 class Plan:
     run: Run
     source: Source
+    connector_id: UUID | None
+    sealed_secrets: bytes | None
     route: Route
     # Of all that decides what becomes of a page. While it stays the same, an unchanged page needs no work.
     fingerprint: str
@@ -89,15 +93,19 @@ def open_source(services: Services, type_name: str, config: Json, sealed_secrets
     if kind.ineligibility:
         raise RunFailure("CONNECTOR_UNAVAILABLE", f"The source cannot be read: {kind.ineligibility}.")
     source = cast(type[Source], kind.implementation)
-    if faults := model_faults("config", source.Config, config):
+    if faults := config_faults(services.settings, source, config):
         raise RunFailure("INVALID_CONFIG", f"The config is not valid: {Invalid(faults)}")
     secrets = secrets_by_origin(services.vault, source, sealed_secrets)
     return source(source.Config.model_validate(config), secrets)
 
 
 async def make_plan(tx: Transaction, run: Run, inputs: Json) -> Plan:
-    sealed_secrets, payer_id, author_id = (await tx.session.execute(_PARTIES, {"pipeline": run.pipeline_id})).one()
-    source = open_source(tx.services, inputs["connectorType"], inputs["config"], sealed_secrets)
+    parties = await tx.session.execute(_PARTIES, {"pipeline": run.pipeline_id, "author": inputs.get("authorId")})
+    connector_id, sealed_secrets, payer_id, author_id = parties.one()
+    if connector_id:
+        source = open_source(tx.services, inputs["connectorType"], inputs["config"], sealed_secrets)
+    else:
+        source = Uploads(tx.services.blobs, await originals.of_run(tx, run, replace=inputs["replace"]))
     if problems := await flow_checks.problems(tx, run.workspace_id, inputs["flow"]):
         raise RunFailure("INVALID_FLOW", f"The flow is not valid: {' '.join(problems)}")
     route = Route(inputs["flow"])
@@ -111,6 +119,8 @@ async def make_plan(tx: Transaction, run: Run, inputs: Json) -> Plan:
     return Plan(
         run=run,
         source=source,
+        connector_id=connector_id,
+        sealed_secrets=sealed_secrets,
         route=route,
         fingerprint=digest(orjson.dumps(decisive, option=orjson.OPT_SORT_KEYS)),
         save_to_kb=inputs["saveToKb"],

@@ -21,7 +21,7 @@ from sluiceway.pipelines.definitions import merged_config
 @asynccontextmanager
 async def open_io(services: Services) -> AsyncIterator[Io]:
     async with aclosing(Http(services.settings.allowed_networks)) as http:
-        yield Io(http, Pacer())
+        yield Io(http, Pacer(), services.find_program)
 
 
 async def source_of(services: Services, pipeline: Pipeline) -> Source:
@@ -33,9 +33,11 @@ async def source_of(services: Services, pipeline: Pipeline) -> Source:
 
 
 async def sample(services: Services, pipeline: Pipeline, url: str) -> Document:
+    if pipeline.connector_id is None:
+        raise Invalid({"url": "cannot be read by the Uploads pipeline, which has no connector; give text instead"})
     try:
         source = await source_of(services, pipeline)
-        async with open_io(services) as io, aclosing(ParserPool(processes=1)) as parsers:
+        async with open_io(services) as io, aclosing(source), aclosing(ParserPool(processes=1)) as parsers:
             return await _read(Reader(source, io, parsers), url)
     except (ItemFailure, RunFailure, ValueError) as error:
         raise Invalid({"url": str(error)}) from None

@@ -8,6 +8,7 @@ from sluiceway.connectors.io import Io
 from sluiceway.execution import frontier
 from sluiceway.execution.batch import Committer
 from sluiceway.execution.plan import Plan
+from sluiceway.execution.renewal import Renewal
 from sluiceway.execution.tally import Tally
 from sluiceway.execution.visit import Visit
 from sluiceway.execution.visitor import Visitor
@@ -31,6 +32,7 @@ class Slice:
         self._plan = plan
         self._io = io
         self._committer = Committer(services, plan, tally, io.pacer)
+        self._renewal = Renewal(services, plan)
         self._recent = frontier.RecentKeys()
         self._visitor = Visitor(plan, io, parsers, self._recent)
         self._window = asyncio.Semaphore(plan.source.window)
@@ -66,6 +68,7 @@ class Slice:
         finally:
             for task in self._taken.values():
                 task.cancel()
+            await self._plan.source.aclose()
         tally = self._committer.tally
         if self._winding_down and not out_of_credit:
             return False
@@ -129,6 +132,7 @@ class Slice:
 
     async def _commit(self, batch: list[Visit]) -> None:
         if batch:
+            await self._renewal.keep()
             await self._committer.commit(batch)
             self._has_committed = True
             if self._turn_is_over:

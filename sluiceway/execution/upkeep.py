@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from sluiceway.infra import discarding, events
 from sluiceway.infra.services import Services
-from sluiceway.knowledge import removal
+from sluiceway.knowledge import originals, removal
 from sluiceway.triggers.schedule import trim_skipped_slots
 from sluiceway.webhooks import deliveries, inbound
 
@@ -20,6 +20,7 @@ async def trim(services: Services, now: datetime) -> None:
     batches: list[Callable[[], Awaitable[int]]] = [
         lambda: services.write(lambda tx: events.trim(tx.session, now - EVENTS_KEPT, _BATCH_SIZE)),
         lambda: services.write(removal.purge, now, _BATCH_SIZE),
+        lambda: services.write(originals.discard_unused, _BATCH_SIZE),
         lambda: services.write(trim_skipped_slots, now - history_kept, _BATCH_SIZE),
         lambda: services.write(inbound.trim_calls, now - inbound.KEYS_KEPT, _BATCH_SIZE),
         lambda: services.write(deliveries.trim_deliveries, now - deliveries.KEPT, _BATCH_SIZE),

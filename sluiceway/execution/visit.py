@@ -1,9 +1,10 @@
 """What became of one item, and what to remember of it. A batch commits it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from uuid import UUID
 
-from models import ItemOutcome
+from models import ItemOutcome, Json
 from sluiceway.connectors.source import FEED, PAGE, REDIRECT, Item
 from sluiceway.document import Document
 from sluiceway.execution.frontier import Entry
@@ -37,6 +38,10 @@ class Visit:
     steps: Sequence[Step] = ()
     document: Document | None = None
     passages: Sequence[Passage] = ()
+    # As in Fetched and Listing.
+    folders: tuple[str, ...] = ()
+    original_id: UUID | None = None
+    notes: Mapping[str, Json] = field(default_factory=dict)
 
     @property
     def item(self) -> Item:

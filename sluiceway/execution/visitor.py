@@ -77,12 +77,13 @@ class Visitor:
         match await self._fetch(visit):
             case Fetched() as fetched:
                 visit.key = fetched.key or visit.key
+                visit.folders, visit.original_id = fetched.folders, fetched.original_id
                 return await self._take(visit, fetched)
             case Unchanged(key):
                 visit.key = key or visit.key
                 visit.repeat()
-            case Listing(keys, kind):
-                visit.memory = Memory()
+            case Listing(keys, kind, notes):
+                visit.memory, visit.notes = Memory(), notes
                 visit.enlist(kind, keys)
             case Moved(key):
                 self._move(visit, key)
@@ -122,6 +123,8 @@ class Visitor:
             return None
 
         content = await self._reader.extract(visit.key, fetched)
+        if self._plan.source.is_chosen:
+            _require_document(content)
         if not isinstance(content, Index):
             self._refuse_in_place_of_a_list(entry, "it gave something else")
         visit.memory = Memory(
@@ -205,8 +208,18 @@ class Visitor:
                 if not isinstance(found, Unfollowed) and self._recent.lacks(found):
                     if kind == REDIRECT:
                         found = replace(found, via=(*parent.via, parent.key), is_list=visit.memory.kind != REDIRECT)
+                    if link in visit.notes:
+                        found = replace(found, notes=visit.notes[link])
                     visit.discovered.setdefault(self._plan.key_hash(found.key), found)
                 if len(visit.discovered) > self._plan.max_queued:
                     break
                 if number % _LINKS_AT_A_TIME == 0:
                     await asyncio.sleep(0)
+
+
+def _require_document(content: Content | Index | Skipped) -> None:
+    match content:
+        case Index(kind):
+            raise ItemFailure(f"it is a {kind}, which only lists other addresses; crawl it instead")
+        case Skipped(reason) | Content(skip_reason=str(reason)):
+            raise ItemFailure(reason)

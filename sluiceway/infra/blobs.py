@@ -2,7 +2,8 @@
 
 import asyncio
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import uuid4
@@ -15,6 +16,8 @@ from sluiceway.errors import SetupError, Unavailable
 from sluiceway.infra.settings import Settings
 
 _IDENTITY_KEY = "identity"
+# The least that S3 takes as one part of a file.
+_PART_BYTES = 5 << 20
 
 
 def open_store(settings: Settings) -> ObjectStore:
@@ -56,22 +59,48 @@ def explained_to_operator() -> Iterator[None]:
         raise SetupError(f"The blob store cannot be used: {cause}. Check SLUICEWAY_BLOB_URL.") from None
 
 
-async def put(store: ObjectStore, key: str, content: bytes) -> None:
+async def put(store: ObjectStore, key: str, content: bytes | AsyncIterator[bytes]) -> None:
     """Returns once the content would survive a power cut."""
     try:
-        await obstore.put_async(store, key, content)
+        await obstore.put_async(store, key, content, chunk_size=_PART_BYTES, max_concurrency=2)
         if isinstance(store, LocalStore):
             await asyncio.to_thread(_sync, Path(store.prefix or "/", key))
     except (BaseError, OSError) as error:
         raise Unavailable(f"The file store cannot be written: {str(error).splitlines()[0]}") from error
 
 
+async def put_stream(store: ObjectStore, key: str, chunks: AsyncIterator[bytes]) -> None:
+    """Holds a few parts in memory at most. When `chunks` raises, what came before may have been stored."""
+    start = bytearray()
+    failure: Exception | None = None
+
+    async def whole() -> AsyncIterator[bytes]:
+        nonlocal failure
+        yield bytes(start)
+        try:
+            async for chunk in chunks:
+                yield chunk
+        except Exception as error:  # obstore would report it as an error of its own.
+            failure = error
+
+    async for chunk in chunks:
+        start += chunk
+        if len(start) >= _PART_BYTES:
+            break
+    await put(store, key, whole() if len(start) >= _PART_BYTES else bytes(start))
+    if failure:
+        raise failure
+
+
 async def delete_below(store: ObjectStore, prefix: str) -> None:
+    if isinstance(store, LocalStore):
+        # Its listings leave out the half-written files of a process that was killed.
+        with suppress(FileNotFoundError):
+            await asyncio.to_thread(shutil.rmtree, Path(store.prefix or "/", prefix))
+        return
     async for found in obstore.list(store, prefix, chunk_size=1000):
         with suppress(FileNotFoundError):
             await obstore.delete_async(store, [blob["path"] for blob in found])
-    if isinstance(store, LocalStore):
-        await asyncio.to_thread(_remove_empty_folders, Path(store.prefix or "/", prefix))
 
 
 def _sync(file: Path) -> None:
@@ -81,9 +110,3 @@ def _sync(file: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def _remove_empty_folders(top: Path) -> None:
-    for folder, _, _ in os.walk(top, topdown=False):
-        with suppress(OSError):
-            Path(folder).rmdir()

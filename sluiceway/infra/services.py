@@ -1,5 +1,6 @@
 """A process's connections, and the transactions that rules run in."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
 from sluiceway.errors import SetupError
 from sluiceway.infra import database, events
 from sluiceway.infra.blobs import open_store
+from sluiceway.infra.programs import FindProgram, no_programs
 from sluiceway.infra.queue import RunQueue
 from sluiceway.infra.secrets import Vault
 from sluiceway.infra.settings import Settings
@@ -32,7 +34,8 @@ class Transaction:
 
 
 class Services:
-    def __init__(self, settings: Settings, database_url: str, redis_url: str) -> None:
+    def __init__(self, settings: Settings, database_url: str, redis_url: str, find_program: FindProgram) -> None:
+        self.find_program = find_program
         self.settings = settings
         # Past any pooler, for what needs a session of its own, as LISTEN does.
         self.database_url = settings.direct_database_url or database_url
@@ -83,18 +86,24 @@ class Services:
             await session.flush()
             await events.publish(session, tx.outbox)
             await session.commit()
-        for action in tx.after_commit:
-            await action()
+        if tx.after_commit:
+            # A worker cancels its work on a run that has ended, which may be by this very commit.
+            await asyncio.shield(_do_all(tx.after_commit))
+
+
+async def _do_all(actions: list[Callable[[], Awaitable[None]]]) -> None:
+    for action in actions:
+        await action()
 
 
 @asynccontextmanager
-async def open_services(settings: Settings) -> AsyncIterator[Services]:
+async def open_services(settings: Settings, find_program: FindProgram = no_programs) -> AsyncIterator[Services]:
     if not (settings.database_url and settings.redis_url):
         raise SetupError(
             f"No server is running on {settings.data_dir}. "
             "Start `sluiceway up`, or set SLUICEWAY_DATABASE_URL and SLUICEWAY_REDIS_URL."
         )
-    services = Services(settings, settings.database_url, settings.redis_url)
+    services = Services(settings, settings.database_url, settings.redis_url, find_program)
     try:
         yield services
     finally:

@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sluiceway.errors import SetupError
 from sluiceway.infra.data_folder import default_data_dir
+from sluiceway.infra.origins import bare_origin
 
 Network = IPv4Network | IPv6Network
 
@@ -28,6 +29,7 @@ class Settings(BaseSettings):
     metrics_token: SecretStr | None = Field(default=None, min_length=16)
     allowed_networks: Annotated[tuple[Network, ...], NoDecode] = ()
     allowed_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    s3_endpoints: Annotated[frozenset[str], NoDecode] = frozenset()
     disabled_connector_types: Annotated[frozenset[str], NoDecode] = frozenset()
     migrating_connector_types: Annotated[frozenset[str], NoDecode] = frozenset()
     crawl_price_micros: int = Field(default=0, ge=0)
@@ -58,6 +60,11 @@ class Settings(BaseSettings):
         if not isinstance(value, str):
             return value
         return [part if part == "*" else _origin(part) for part in _parts(value)]
+
+    @field_validator("s3_endpoints", mode="before")
+    @classmethod
+    def _endpoints(cls, value: object) -> object:
+        return [bare_origin(part) for part in _parts(value)] if isinstance(value, str) else value
 
     @field_validator("disabled_connector_types", "migrating_connector_types", mode="before")
     @classmethod

@@ -5,12 +5,12 @@ from uuid import UUID
 
 from sqlalchemy import delete, select
 
-from models import Document
+from models import Document, Original
 from sluiceway.accounts.context import Context, Lock
 from sluiceway.accounts.permissions import Permission
 from sluiceway.errors import NotFound
 from sluiceway.infra.paging import Page, Rows, Window, read_pages
-from sluiceway.knowledge import filters, folders, removal
+from sluiceway.knowledge import filters, folders, originals, removal
 
 
 async def get_document(ctx: Context, id: UUID) -> Document:
@@ -49,7 +49,10 @@ async def move_document(ctx: Context, id: UUID, folder_id: UUID | None) -> Docum
 async def delete_document(ctx: Context, id: UUID, *, permanently: bool = False) -> UUID:
     document = await ctx.find(Document, id, Permission.DOCUMENTS_WRITE, Lock.DELETE)
     if permanently:
+        original_id = await ctx.session.scalar(select(Original.id).where(Original.document_id == id))
         await ctx.session.execute(delete(Document).where(Document.id == id))
+        if original_id:
+            await originals.discard_unused(ctx, 1, Original.id == original_id)
     else:
         await removal.remove(ctx, [_unless_removed(document).id])
     return id

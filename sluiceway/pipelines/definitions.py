@@ -8,13 +8,13 @@ from uuid import UUID
 from models import Connector, Json, Pipeline
 from sluiceway.accounts.context import Context, Lock
 from sluiceway.accounts.permissions import Permission
-from sluiceway.connectors.registry import connector_type
+from sluiceway.connectors.registry import config_faults, connector_type
 from sluiceway.errors import NotFound
 from sluiceway.flow.shape import new_flow
-from sluiceway.infra.inputs import KEEP, Faults, Keep, model_faults, name_faults, refuse
+from sluiceway.infra.inputs import KEEP, Faults, Keep, name_faults, refuse
 from sluiceway.infra.paging import Page, Rows, Window, read_pages
 from sluiceway.knowledge import folders
-from sluiceway.pipelines import cron
+from sluiceway.pipelines import cron, uploads
 from sluiceway.pipelines.editing import check_revision, editing
 
 DEFAULT_TIME_LIMIT_SECONDS = 6 * 3600
@@ -72,10 +72,12 @@ async def create_pipeline(ctx: Context, workspace_id: UUID, connector_id: UUID, 
 async def update_pipeline(ctx: Context, id: UUID, changes: Changes, base_revision: int | None) -> Pipeline:
     async with editing(ctx, id) as pipeline:
         check_revision(pipeline, base_revision)
-        connector = None if changes.config is KEEP else await ctx.session.get(Connector, pipeline.connector_id)
+        connector = None
+        if changes.config is not KEEP and pipeline.connector_id:
+            connector = await ctx.session.get(Connector, pipeline.connector_id)
         schedule = _schedule(pipeline)
         faults = await _apply(ctx, pipeline, changes)
-        refuse(faults | (_config_faults(ctx, connector, pipeline) if connector else {}))
+        refuse(faults | (_config_faults(ctx, connector, pipeline) if connector else uploads.edit_faults(pipeline)))
         # Saving the same schedule again must not lose a slot that is due this moment.
         if _schedule(pipeline) != schedule:
             _plan(pipeline)
@@ -99,7 +101,8 @@ async def _apply(ctx: Context, pipeline: Pipeline, changes: Changes) -> Faults:
 
 def _config_faults(ctx: Context, connector: Connector, pipeline: Pipeline) -> Faults:
     config = merged_config(connector, pipeline) if isinstance(pipeline.config, Mapping) else pipeline.config
-    return model_faults("config", connector_type(ctx.services.settings, connector.type).implementation.Config, config)
+    settings = ctx.services.settings
+    return config_faults(settings, connector_type(settings, connector.type).implementation, config)
 
 
 def merged_config(connector: Connector, pipeline: Pipeline) -> Json:

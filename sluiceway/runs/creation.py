@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 from sqlalchemy import any_, bindparam, select
 
@@ -40,12 +40,16 @@ async def create_runs(
     *,
     idempotency_key: str | None = None,
     confirm_removals: bool = False,
+    own_inputs: Json | None = None,
 ) -> list[Run]:
-    """A run for each pipeline, but for those that have one in flight or have used the key. Hold their row locks."""
+    """A run for each pipeline, but for those that have one in flight or have used the key. Hold their row locks.
+
+    `own_inputs` add to, or stand in for, those that the pipeline gives.
+    """
     if not pipelines:
         return []
     used = await tx.session.scalars(_CONNECTORS, {"ids": [pipeline.connector_id for pipeline in pipelines]})
-    connectors = {connector.id: connector for connector in used}
+    connectors: dict[UUID | None, Connector] = {connector.id: connector for connector in used}
     now = datetime.now(UTC)
     rows = [
         {
@@ -60,10 +64,9 @@ async def create_runs(
             "host_version": HOST_VERSION,
             "result_blob_key": None if pipeline.save_to_kb else result_prefix(pipeline.workspace_id, pipeline.id, id),
             "stage_summary": [Stage(node_id, name).to_json() for node_id, name in stages(pipeline.flow)],
-            "inputs": _inputs(pipeline, connectors[pipeline.connector_id], confirm_removals),
+            "inputs": _inputs(pipeline, connectors.get(pipeline.connector_id), confirm_removals) | (own_inputs or {}),
         }
         for pipeline in pipelines
-        if pipeline.connector_id
     ]
     runs = list(await tx.session.scalars(_INSERT, {"runs": to_json(rows)}))
     if runs:
@@ -73,11 +76,11 @@ async def create_runs(
     return runs
 
 
-def _inputs(pipeline: Pipeline, connector: Connector, confirm_removals: bool) -> Json:
+def _inputs(pipeline: Pipeline, connector: Connector | None, confirm_removals: bool) -> Json:
     return {
-        "connectorId": connector.id,
-        "connectorType": connector.type,
-        "config": merged_config(connector, pipeline),
+        "connectorId": connector and connector.id,
+        "connectorType": connector and connector.type,
+        "config": merged_config(connector, pipeline) if connector else {},
         "flow": pipeline.flow,
         "editRevision": pipeline.edit_revision,
         "saveToKb": pipeline.save_to_kb,

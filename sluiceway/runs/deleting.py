@@ -4,17 +4,19 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, select
 
-from models import Connector, Document, Pipeline, Run, Workspace
+from models import Connector, Document, Original, Pipeline, Run, Workspace
 from sluiceway.accounts.context import Context, Lock
 from sluiceway.accounts.permissions import Permission
 from sluiceway.infra.discarding import discard
 from sluiceway.knowledge import removal
+from sluiceway.pipelines.uploads import refuse_for_uploads
 from sluiceway.runs.results import result_prefix
 from sluiceway.runs.transitions import cancel_all
 
 
 async def delete_pipeline(ctx: Context, id: UUID, delete_documents: bool) -> UUID:
     pipeline = await ctx.find(Pipeline, id, Permission.CONNECTORS_DELETE, Lock.DELETE)
+    refuse_for_uploads(pipeline, "cannot be deleted. Its documents can")
     await _retire_pipelines(ctx, pipeline.workspace_id, Pipeline.id == id)
     if delete_documents:
         ctx.principal.require(pipeline.workspace_id, Permission.DOCUMENTS_WRITE)
@@ -33,6 +35,7 @@ async def delete_connector(ctx: Context, id: UUID) -> UUID:
 async def delete_workspace(ctx: Context, id: UUID) -> UUID:
     await ctx.workspace(id, Permission.WORKSPACE_MANAGE, Lock.DELETE)
     await _retire_pipelines(ctx, id, Pipeline.workspace_id == id)
+    await ctx.session.execute(delete(Original).where(Original.workspace_id == id))
     # Before the cascade, which would first detach each of them from its pipeline and its folder.
     await ctx.session.execute(delete(Document).where(Document.workspace_id == id))
     await ctx.session.execute(delete(Workspace).where(Workspace.id == id))

@@ -16,6 +16,7 @@ from sluiceway.accounts.permissions import Permission
 from sluiceway.errors import Conflict
 from sluiceway.infra.database import to_json
 from sluiceway.infra.services import Transaction
+from sluiceway.runs import queueing
 from sluiceway.runs.rows import RUN_COLUMNS, returning_runs
 from sluiceway.runs.summaries import HOST_VERSION, Notice
 
@@ -52,8 +53,9 @@ _FIGURES = (
 _CLAIM = returning_runs(
     f"""
     WITH locked AS (
-        SELECT id, attempt, status = 'pending' AS was_pending FROM pipeline_runs
-        WHERE id = :run AND status IN ('pending', 'running') FOR NO KEY UPDATE SKIP LOCKED
+        SELECT id, attempt, status = 'pending' AS was_pending FROM pipeline_runs AS run
+        WHERE id = :run AND status IN ('pending', 'running') AND {queueing.HAS_ITS_TURN}
+        FOR NO KEY UPDATE SKIP LOCKED
     ), lease AS (
         UPDATE run_leases
         SET attempt = locked.attempt + 1, expires_at = now() + make_interval(secs => :seconds),
@@ -104,7 +106,7 @@ _END = returning_runs(f"""
 
 
 async def claim(tx: Transaction, run_id: UUID) -> Claim | None:
-    """Take the run under a new attempt number, unless it has ended or a live worker holds it."""
+    """Take the run under a new attempt number, unless it has ended, waits for another, or a live worker holds it."""
     values = {"run": run_id, "seconds": tx.services.settings.lease_seconds, "version": HOST_VERSION}
     row = (await tx.session.execute(_CLAIM, values)).first()
     if row is None:
@@ -166,6 +168,7 @@ async def cancel_all(tx: Transaction, which: ColumnElement[bool]) -> list[Run]:
 
 async def _end(tx: Transaction, ids: list[UUID], changes: Mapping[str, object]) -> list[Run]:
     runs = list(await tx.session.scalars(_END, {"runs": ids, "changes": to_json(changes)}))
+    queueing.pass_turn_on(tx, runs)
     for run in runs:
         tx.outbox.status_changed(run)
     return runs

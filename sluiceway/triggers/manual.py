@@ -7,12 +7,13 @@ from sluiceway.accounts.context import Context, Lock
 from sluiceway.accounts.permissions import Permission
 from sluiceway.errors import Conflict
 from sluiceway.infra.inputs import name_faults, refuse
-from sluiceway.pipelines import flow_checks
+from sluiceway.pipelines import flow_checks, uploads
 from sluiceway.runs.creation import create_runs
 
 
 async def run_pipeline(ctx: Context, id: UUID, idempotency_key: str | None, confirm_removals: bool) -> Run:
     pipeline = await ctx.find(Pipeline, id, Permission.CONNECTORS_UPDATE, Lock.KEEP)
+    uploads.refuse_for_uploads(pipeline, "cannot be run by hand. Upload files to start a run")
     if idempotency_key is not None:
         refuse(name_faults("idempotencyKey", idempotency_key))
     # A retry gets its run even if the flow was broken meanwhile.

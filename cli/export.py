@@ -1,0 +1,145 @@
+"""`sluiceway export`."""
+
+import json
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable
+from enum import StrEnum, auto
+from itertools import chain, count
+from pathlib import Path
+from typing import Annotated, TextIO
+
+import typer
+
+from cli import lookup, options
+from cli.client import Client, Json, paged
+from cli.errors import CommandError
+from cli.folders import Folders
+from cli.formats import counted
+from cli.terminal import note
+
+commands = typer.Typer()
+
+_DOCUMENTS = """query ($id: ID!, $pipeline: ID, $folder: ID, $tag: String, $limit: Int!, $after: String) {
+    workspace(id: $id) {
+        documents(pipelineId: $pipeline, folderId: $folder, subfolders: true, tag: $tag, limit: $limit, after: $after) {
+            nextCursor items { id key title markdown tags metadata createdAt updatedAt folder { id } }
+        }
+    }
+}"""
+# Each can be megabytes.
+_PAGE_SIZE = 50
+_MAX_NAME_BYTES = 150
+# What a path gives a meaning to, on any system, and what cannot be seen.
+_UNFIT = re.compile('[/\\\\:*?"<>|\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\\s]+')
+# JSON lets these stand as they are, but YAML refuses them or takes them for line ends.
+_NOT_YAML = re.compile("[\x7f-\x9f\u2028\u2029\ufffe\uffff]")
+
+
+class Format(StrEnum):
+    JSONL = auto()
+    MARKDOWN = auto()
+
+
+@commands.command()
+def export(
+    to: Annotated[Path | None, typer.Argument(help="A new file, or for Markdown a new or empty folder.")] = None,
+    format: Annotated[Format, typer.Option(help="JSON Lines, or a Markdown file for each document.")] = Format.JSONL,
+    folder: Annotated[str | None, typer.Option(help="Only this folder and those in it: an id or a path.")] = None,
+    pipeline: Annotated[str | None, typer.Option(help="Only what this pipeline saved: an id or a name.")] = None,
+    tag: Annotated[str | None, typer.Option(help="Only documents with this tag.")] = None,
+    workspace: options.Workspace = None,
+) -> None:
+    """Export documents. With no file named, JSON Lines go to standard output."""
+    if to is None and format is Format.MARKDOWN:
+        raise typer.BadParameter("Name the folder to write the Markdown files to.")
+    client = Client()
+    workspace_id = lookup.workspace_id(client, workspace)
+    folders = Folders(client, workspace_id)
+    filters = {
+        "pipeline": pipeline and lookup.pipeline_id(client, pipeline, workspace_id),
+        "folder": folder and folders.find(folder),
+        "tag": tag,
+    }
+    documents = paged(
+        lambda _, after: client(_DOCUMENTS, id=workspace_id, limit=_PAGE_SIZE, after=after, **filters)["documents"]
+    )
+    if to is None:
+        _write_lines(sys.stdout, documents, folders)
+        return
+    try:
+        if format is Format.MARKDOWN:
+            written = _MarkdownFolder(to, folders).write_all(documents)
+        else:
+            with to.open("x", encoding="ascii") as file:
+                written = _write_lines(file, documents, folders)
+    except OSError as error:
+        raise CommandError(f"Cannot write {error.filename or to}: {error.strerror}.") from None
+    note(f"Exported {counted(written, 'document')} to {to}.")
+
+
+def _write_lines(file: TextIO, documents: Iterable[Json], folders: Folders) -> int:
+    written = 0
+    for document in documents:
+        names = [folders.places[id][1] for id in _folder_ids(document, folders)]
+        # All but plain ASCII is escaped, so the lines are also safe in a terminal.
+        print(json.dumps(document | {"folder": names}), file=file)
+        written += 1
+    return written
+
+
+def _folder_ids(document: Json, folders: Folders) -> list[str]:
+    """From the top down. A folder that was made since the export began counts as the root."""
+    ids: list[str] = []
+    id = document["folder"] and document["folder"]["id"]
+    while id in folders.places:
+        ids.insert(0, id)
+        id = folders.places[id][0]
+    return ids
+
+
+class _MarkdownFolder:
+    """It starts empty and only gains new entries with names of our making, so nothing is written outside it."""
+
+    def __init__(self, top: Path, folders: Folders) -> None:
+        top.mkdir(parents=True, exist_ok=True)
+        if any(top.iterdir()):
+            raise CommandError(f"{top} is not empty. Name a new or empty folder.")
+        self._top = top
+        self._folders = folders
+        self._paths: dict[str, Path] = {}
+        self._taken: set[str] = set()
+
+    def write_all(self, documents: Iterable[Json]) -> int:
+        written = 0
+        for document in documents:
+            path = self._free_path(self._folder_of(document), document["title"].removesuffix(".md"), ".md")
+            with path.open("x", encoding="utf-8") as file:
+                file.write(f"---\n{_front_matter(document)}---\n\n{document['markdown']}\n")
+            written += 1
+        return written
+
+    def _folder_of(self, document: Json) -> Path:
+        path = self._top
+        for id in _folder_ids(document, self._folders):
+            if id not in self._paths:
+                self._paths[id] = self._free_path(path, self._folders.places[id][1], "")
+                self._paths[id].mkdir()
+            path = self._paths[id]
+        return path
+
+    def _free_path(self, folder: Path, wanted: str, suffix: str) -> Path:
+        name = _UNFIT.sub(" ", unicodedata.normalize("NFC", wanted))
+        name = name.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").strip(" .") or "Untitled"
+        paths = (folder / f"{name}{number}{suffix}" for number in chain([""], (f" ({n})" for n in count(2))))
+        # Some file systems do not tell upper case from lower.
+        path = next(path for path in paths if str(path).casefold() not in self._taken)
+        self._taken.add(str(path).casefold())
+        return path
+
+
+def _front_matter(document: Json) -> str:
+    names = ("title", "key", "id", "tags", "metadata", "createdAt", "updatedAt")
+    lines = "".join(f"{name}: {json.dumps(document[name], ensure_ascii=False)}\n" for name in names)
+    return _NOT_YAML.sub(lambda match: f"\\u{ord(match[0]):04x}", lines)

@@ -1,0 +1,89 @@
+from collections.abc import AsyncIterator, Callable, Collection
+from dataclasses import dataclass
+from typing import Annotated
+
+import strawberry
+from graphql import GraphQLError
+from strawberry import ID, Parent
+
+import models
+from graph import refs
+from graph.context import Info
+from graph.values import WorkspaceId, arg, field, parse_id
+from sluiceway.accounts.permissions import Principal
+from sluiceway.knowledge import originals
+from sluiceway.triggers import upload
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A part of a multipart request that has not been read yet."""
+
+    field_name: str
+    # The request's parts with these field names, as they arrive.
+    read: Callable[[Collection[str]], AsyncIterator[upload.IncomingFile]]
+
+
+def _parse_upload(value: object) -> Upload:
+    if not isinstance(value, Upload):
+        raise GraphQLError("A file is sent as a part of a multipart request, and named in its `map`.")
+    return value
+
+
+SCALARS: dict[object, object] = {
+    Upload: strawberry.scalar(
+        name="Upload",
+        parse_value=_parse_upload,
+        description="A file, sent by the GraphQL multipart request specification.",
+    )
+}
+
+
+@strawberry.type(description="The uploaded file that a document is made from.")
+class Original:
+    name: str = field("Its file name.")
+    size: int = field("Its length in bytes.")
+    sha256: str = field("The SHA-256 of its content, in hexadecimal.")
+
+    @strawberry.field(description="Where to download it, with the same bearer token.")
+    @staticmethod
+    def url(original: Parent[models.Original], info: Info) -> str:
+        return f"{info.context.caller.base_url}/documents/{original.document_id}/original"
+
+
+@strawberry.type
+class DocumentOriginal:
+    @strawberry.field(description="Its file, if it was uploaded.", graphql_type=Original | None)
+    @staticmethod
+    async def original(document: Parent[models.Document], info: Info) -> models.Original | None:
+        return await info.context.load(originals.read_originals, document.workspace_id, document.id)
+
+
+@strawberry.type
+class Mutation:
+    @strawberry.mutation(
+        description="Store files, and start a run for them on the workspace's Uploads pipeline, which is created on "
+        "first use. The run waits for the uploads before it. A file that cannot be read is a failed item of the run.",
+        graphql_type=refs.Run | None,
+    )
+    @staticmethod
+    async def upload_files(
+        info: Info,
+        workspace_id: WorkspaceId,
+        files: Annotated[list[Upload], arg("From 1 to 1,000 files of at most 100 MB each.")],
+        folder_id: Annotated[ID | None, arg("Where to file them. Null means the pipeline's destination.")] = None,
+        replace: Annotated[
+            bool, arg("Whether a file replaces another of its name in the folder. If not, it is `report (2).pdf`.")
+        ] = False,
+    ) -> models.Run:
+        async def reauthenticate() -> Principal:
+            await info.context.authenticate()
+            return info.context.principal()
+
+        request = upload.Request(parse_id(workspace_id), parse_id(folder_id), replace, len(files))
+        return await info.context.read(upload.upload_files, request, _arriving(files), reauthenticate)
+
+
+async def _arriving(files: list[Upload]) -> AsyncIterator[upload.IncomingFile]:
+    async for file in files[0].read({each.field_name for each in files}):
+        yield file

@@ -1,0 +1,34 @@
+"""An uploaded file, at its `url`."""
+
+import re
+from urllib.parse import quote
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from graph.values import parse_id
+from server.refusals import refusal_response
+from server.resources import principal_of, resources_of
+from server.streaming import Stream
+from sluiceway.errors import Refusal
+from sluiceway.knowledge import originals
+
+
+async def download(request: Request) -> Response:
+    try:
+        principal, document_id = await principal_of(request), parse_id(request.path_params["id"])
+        original, chunks = await originals.open_original(resources_of(request)["services"], principal, document_id)
+    except Refusal as refusal:
+        return refusal_response(refusal)
+    ascii_name = re.sub(r"[^\w .()-]", "_", original.name, flags=re.ASCII)
+    full_name = quote(original.name, safe="")
+    # Whatever the file is, a browser must not show it as a page of this origin.
+    headers = {
+        "Content-Type": "application/octet-stream",
+        "Content-Length": str(original.size),
+        "Content-Disposition": f"attachment; filename=\"{ascii_name}\"; filename*=UTF-8''{full_name}",
+        "Content-Security-Policy": "sandbox",
+        "X-Content-Type-Options": "nosniff",
+        "Cache-Control": "private, no-store",
+    }
+    return Stream(chunks, headers)

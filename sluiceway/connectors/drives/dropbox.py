@@ -1,0 +1,9 @@
+from sluiceway.connectors.drives.drive import DriveConfig
+from sluiceway.connectors.drives.oauth import OAuthDrive
+
+
+class Dropbox(OAuthDrive):
+    description = "The files in a Dropbox folder."
+    Config = DriveConfig
+    backend = "dropbox"
+    origin = "https://api.dropboxapi.com"

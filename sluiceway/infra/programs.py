@@ -1,0 +1,22 @@
+"""Programs that a source runs. Finding and installing them is the server's work, so it is handed in."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from sluiceway.errors import SetupError
+
+
+@dataclass(frozen=True)
+class Installation:
+    executable: Path
+    env: dict[str, str]
+    """The whole environment to run it in. Ours could misdirect it, as PGPORT would, and holds secrets."""
+
+
+FindProgram = Callable[[str], Awaitable[Installation]]
+"""Takes a program's name. Raises SetupError when it cannot be had."""
+
+
+async def no_programs(name: str) -> Installation:
+    raise SetupError(f"This process was started without a way to find {name}.")

@@ -1,0 +1,95 @@
+"""The uploaded files that documents are made from."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+from uuid import UUID
+
+import obstore
+from sqlalchemy import ColumnElement, delete, select, text
+
+from models import IN_FLIGHT, Document, Original, Run
+from sluiceway.accounts.context import Context
+from sluiceway.accounts.permissions import Permission, Principal
+from sluiceway.errors import NotFound
+from sluiceway.infra.discarding import discard
+from sluiceway.infra.services import Services, Transaction
+from sluiceway.knowledge import file_names, removal
+
+_ATTACH = text("""
+    WITH made AS (
+        SELECT entry.original_id, document.id, document.folder_id
+        FROM unnest(CAST(:key_hashes AS bytea[]), CAST(:originals AS uuid[])) AS entry (key_hash, original_id),
+        LATERAL (
+            SELECT id, folder_id FROM documents WHERE pipeline_id = :pipeline AND key_hash = entry.key_hash
+            FOR KEY SHARE
+        ) AS document
+    ), replaced AS (
+        UPDATE originals SET document_id = NULL
+        WHERE document_id = ANY(ARRAY(SELECT id FROM made)) AND id <> ALL(CAST(:originals AS uuid[]))
+    )
+    UPDATE originals SET document_id = made.id, filed_in = made.folder_id FROM made
+    WHERE originals.id = made.original_id AND originals.id = ANY(CAST(:originals AS uuid[]))
+""")
+
+
+async def of_run(tx: Transaction, run: Run, *, replace: bool) -> Sequence[Original]:
+    """The run's files. They are named at its start, when the uploads before it have become documents or failed."""
+    query = select(Original).where(Original.run_id == run.id).order_by(Original.position)
+    arrivals = (await tx.session.scalars(query)).all()
+    if arrivals and arrivals[0].identity is None:
+        file_names.settle(arrivals, await _namesakes(tx, arrivals), replace=replace)
+    return arrivals
+
+
+async def _namesakes(tx: Transaction, arrivals: Sequence[Original]) -> Sequence[Original]:
+    """Those in the folder, and those sent to it that the flow filed elsewhere, unless a person moved them."""
+    workspace_id, folder_id = arrivals[0].workspace_id, arrivals[0].sent_to
+    unmoved = (Original.sent_to == folder_id) & Document.folder_id.is_not_distinct_from(Original.filed_in)
+    query = select(Original).join(Document).where(removal.IS_PRESENT, (Document.folder_id == folder_id) | unmoved)
+    query = query.where(
+        Original.workspace_id == workspace_id, Original.plain_name.in_({a.plain_name for a in arrivals})
+    )
+    return (await tx.session.scalars(query.order_by(Document.updated_at))).all()
+
+
+async def attach(tx: Transaction, pipeline_id: UUID, by_key_hash: Mapping[bytes, UUID]) -> None:
+    """Make each the original of the pipeline's document with that key, in place of the one that it had."""
+    if by_key_hash:
+        values = {"pipeline": pipeline_id, "key_hashes": list(by_key_hash), "originals": list(by_key_hash.values())}
+        await tx.session.execute(_ATTACH, values)
+
+
+async def discard_unused(tx: Transaction, limit: int, *which: ColumnElement[bool]) -> int:
+    """Delete up to `limit` of those that have no document and will get none. Returns how many went."""
+    awaited = select(Run.id).where(Run.id == Original.run_id, Run.status.in_(IN_FLIGHT)).exists()
+    unused = select(Original.id).where(Original.document_id.is_(None), ~awaited, *which)
+    ids = list(await tx.session.scalars(unused.limit(limit).with_for_update(skip_locked=True)))
+    if ids:
+        deletion = delete(Original).where(Original.id.in_(ids)).returning(Original.blob_prefix)
+        await discard(tx, *await tx.session.scalars(deletion))
+    return len(ids)
+
+
+async def read_originals(ctx: Context, workspace_id: UUID, document_ids: Sequence[UUID]) -> dict[UUID, Original]:
+    ctx.principal.require(workspace_id, Permission.DOCUMENTS_READ)
+    query = select(Original).where(Original.document_id.in_(document_ids), Original.workspace_id == workspace_id)
+    return {original.document_id: original for original in await ctx.session.scalars(query) if original.document_id}
+
+
+async def open_original(
+    services: Services, principal: Principal, document_id: UUID
+) -> tuple[Original, AsyncIterator[bytes]]:
+    """Refuses at once. What it returns streams the file, and holds no database connection."""
+    original = await services.read(lambda tx: _original_of(Context.of(tx, principal), document_id))
+    try:
+        stored = await obstore.get_async(services.blobs, original.blob_key)
+    except FileNotFoundError:
+        raise NotFound("original") from None
+    return original, (bytes(chunk) async for chunk in stored.stream(min_chunk_size=1 << 20))
+
+
+async def _original_of(ctx: Context, document_id: UUID) -> Original:
+    document = await ctx.find(Document, document_id, Permission.DOCUMENTS_READ)
+    original = (await read_originals(ctx, document.workspace_id, [document_id])).get(document_id)
+    if original is None or document.removed_at:
+        raise NotFound("original")
+    return original

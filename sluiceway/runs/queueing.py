@@ -1,0 +1,39 @@
+"""The Uploads pipeline may have many runs in flight. They run one at a time, in the order of their creation."""
+
+from collections.abc import Collection
+from functools import partial
+from uuid import UUID
+
+from sqlalchemy import text
+
+from models import Run, RunTrigger
+from sluiceway.infra.database import is_outage
+from sluiceway.infra.queue import Lane
+from sluiceway.infra.services import Services, Transaction
+
+# A condition on a row called `run`.
+HAS_ITS_TURN = """(run.trigger <> 'upload' OR run.status = 'running' OR NOT EXISTS (
+    SELECT FROM pipeline_runs AS other
+    WHERE other.pipeline_id = run.pipeline_id AND other.status IN ('pending', 'running')
+      AND (other.status = 'running' OR (other.created_at, other.id) < (run.created_at, run.id))
+    OFFSET 0
+))"""
+_NEXT = text(f"""
+    SELECT id FROM pipeline_runs AS run WHERE pipeline_id = ANY(:pipelines) AND status = 'pending' AND {HAS_ITS_TURN}
+""")
+
+
+def pass_turn_on(tx: Transaction, ended: Collection[Run]) -> None:
+    # After the commit: a run created meanwhile is then either seen here, or sees that the way is free.
+    if pipeline_ids := [run.pipeline_id for run in ended if run.trigger is RunTrigger.UPLOAD]:
+        tx.after_commit.append(partial(_send_next, tx.services, pipeline_ids))
+
+
+async def _send_next(services: Services, pipeline_ids: list[UUID]) -> None:
+    try:
+        waiting = await services.read(lambda tx: tx.session.scalars(_NEXT, {"pipelines": pipeline_ids}))
+    except Exception as error:
+        if not is_outage(error):
+            raise
+        return  # Recovery sends it.
+    await services.queue.send(Lane.NEW, waiting)

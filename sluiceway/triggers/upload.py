@@ -1,0 +1,116 @@
+"""An upload: the files are stored, and then a run of the Uploads pipeline is created for them."""
+
+import hashlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from uuid import UUID, uuid4
+
+from models import Original, Run, RunTrigger
+from sluiceway.accounts.context import Context, Lock
+from sluiceway.accounts.permissions import Permission, Principal
+from sluiceway.connectors.files import MAX_FILE_BYTES, TOO_LARGE
+from sluiceway.errors import Invalid, Limit
+from sluiceway.extract.media_types import essence
+from sluiceway.infra import blobs, discarding
+from sluiceway.infra.inputs import storable
+from sluiceway.infra.services import Services
+from sluiceway.knowledge import file_names, folders
+from sluiceway.pipelines import flow_checks, uploads
+from sluiceway.runs.creation import create_runs
+
+MAX_FILES = 1000
+
+
+@dataclass(frozen=True)
+class IncomingFile:
+    name: str
+    media_type: str | None
+    # To be read to the end before the next file is asked for.
+    chunks: AsyncIterator[bytes]
+
+
+@dataclass(frozen=True)
+class Request:
+    workspace_id: UUID
+    folder_id: UUID | None
+    replace: bool
+    file_count: int
+
+
+def check_file_count(count: int) -> None:
+    if count > MAX_FILES:
+        raise Limit(
+            f"The request has {count:,} files; the most is {MAX_FILES:,}. Send them in several requests.", limit="files"
+        )
+
+
+async def upload_files(
+    ctx: Context,
+    request: Request,
+    files: AsyncIterator[IncomingFile],
+    reauthenticate: Callable[[], Awaitable[Principal]],
+) -> Run:
+    """Call it outside a transaction. No file is read before all that can be refused without them has been.
+
+    The files may take hours to arrive, so the caller's access is read again when they have.
+    """
+    services, prefix = ctx.services, f"{request.workspace_id}/originals/{uuid4()}/"
+    await _admit(ctx, request)
+    await ctx.session.close()
+    await services.write(discarding.discard_unless_kept, prefix)
+    try:
+        originals = [await _store(services, file, f"{prefix}{uuid4().hex}/") async for file in files]
+        principal = await reauthenticate()
+    except Exception:
+        await discarding.delete_now(services, [prefix])
+        raise
+    return await services.write(lambda tx: _start(Context.of(tx, principal), request, prefix, originals))
+
+
+async def _admit(ctx: Context, request: Request) -> None:
+    ctx.principal.require(request.workspace_id, Permission.DOCUMENTS_WRITE)
+    await folders.require_folder(ctx, request.workspace_id, request.folder_id)
+    if not request.file_count:
+        raise Invalid({"files": "must have at least one file"})
+    check_file_count(request.file_count)
+    if pipeline := await ctx.session.scalar(uploads.uploads_pipeline(request.workspace_id)):
+        await flow_checks.require_valid(ctx, request.workspace_id, pipeline.flow)
+
+
+async def _store(services: Services, file: IncomingFile, prefix: str) -> Original:
+    name, digest = file_names.clean_name(file.name), hashlib.sha256()
+    original = Original(
+        sent_name=name,
+        name=name,
+        plain_name=file_names.plain_name(name),
+        media_type=storable(essence(file.media_type))[:255] or None,
+        size=0,
+        blob_prefix=prefix,
+    )
+
+    async def measured() -> AsyncIterator[bytes]:
+        async for chunk in file.chunks:
+            original.size += len(chunk)
+            if original.size > MAX_FILE_BYTES:
+                raise Limit(f"{name!r} {TOO_LARGE}, so none of the files were taken.", limit="fileSize", file=name)
+            digest.update(chunk)
+            yield chunk
+
+    await blobs.put_stream(services.blobs, original.blob_key, measured())
+    original.sha256 = digest.hexdigest()
+    return original
+
+
+async def _start(ctx: Context, request: Request, prefix: str, originals: Sequence[Original]) -> Run:
+    await ctx.workspace(request.workspace_id, Permission.DOCUMENTS_WRITE, Lock.KEEP)
+    pipeline = await uploads.lock_or_create(ctx, request.workspace_id)
+    await folders.require_folder(ctx, request.workspace_id, request.folder_id)
+    folder_id = request.folder_id or pipeline.destination_folder_id
+    inputs = {"destinationFolderId": folder_id, "replace": request.replace, "authorId": ctx.principal.user_id}
+    (run,) = await create_runs(ctx, [pipeline], RunTrigger.UPLOAD, own_inputs=inputs)
+    for position, original in enumerate(originals):
+        original.workspace_id, original.run_id = request.workspace_id, run.id
+        original.sent_to, original.position = folder_id, position
+    ctx.session.add_all(originals)
+    await discarding.keep(ctx, prefix)
+    return run
