@@ -52,7 +52,8 @@ def _connector(ctx: Context, connector: Connector) -> Json:
 
 def _config(ctx: Context, connector: Connector, config: Json) -> Json:
     fields = connector_type(ctx.services.settings, connector.type).implementation.Config.model_fields
-    return _ordered(config, (field.alias or name for name, field in fields.items()))
+    ordered: Json = _ordered(config, (field.alias or name for name, field in fields.items()))
+    return ordered
 
 
 async def _flow(stored: Json, names: Names) -> Json:
@@ -75,7 +76,7 @@ async def _params(node: Node, names: Names) -> Json:
     """An id that no name can stand for stays as it is."""
     kind = node_types().get(node.type)
     folders, connectors = folder_keys(node.type), connector_keys(node.type)
-    params = {}
+    params: Json = {}
     for param, value in _ordered(node.params, kind.param_names if kind else ()).items():
         connector = names.connectors.get(str(value)) if param in connectors else None
         if connector and names.in_use.setdefault(connector.name, connector) is connector:
