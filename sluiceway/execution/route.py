@@ -61,7 +61,6 @@ class Route:
         self._labels = {id: dict(read.outputs(node)) for id, node in read.nodes.items()}
         self._built: dict[str, Node[Any]] = {}
         self._services: Mapping[UUID, Service] = {}
-        self._has_caused_effects = False
         reached, self._description = self._describe()
         self.connector_ids = {
             id for node_id in reached for _, id, _ in inspect(read.nodes[node_id], node_types()).connectors
@@ -112,18 +111,11 @@ class Route:
     def _has_effects(self, node_id: str) -> bool:
         return node_types()[self._flow.nodes[node_id].type].has_effects
 
-    def _io_for_effects(self, io: Io, receipts: Receipts) -> Io:
-        # A route serves one slice. Its first call is never postponed, or a slice that is spent on fetching would
-        # achieve nothing, and so would every one after it.
-        pacer = io.pacer if self._has_caused_effects else io.pacer.unending()
-        self._has_caused_effects = True
-        return replace(io, pacer=pacer, receipts=receipts)
-
     async def _visit(self, node_id: str, document: Document, io: Io, receipts: Receipts) -> tuple[Step, str | None]:
         called = self._effects or not self._has_effects(node_id)
         receipts.input_tokens = receipts.output_tokens = 0
         if called and self._has_effects(node_id):
-            io = self._io_for_effects(io, receipts)
+            io = replace(io, receipts=receipts)
         started = perf_counter()
 
         def step(verdict: Verdict, document: Document, output: str | None = None) -> Step:

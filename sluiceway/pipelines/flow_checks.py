@@ -21,6 +21,9 @@ _reviews: WeakKeyDictionary[Pipeline, tuple[Json, Review]] = WeakKeyDictionary()
 
 def review_of(pipeline: Pipeline) -> Review:
     """The review of the flow in this copy of the row. It is made once, and lives as long as the copy."""
+    if not isinstance(pipeline, Pipeline):
+        # The plain row of a list, which cannot be referred to weakly.
+        return Review(Flow(pipeline.flow, node_types()))
     known = _reviews.get(pipeline)
     if known is None or known[0] is not pipeline.flow:
         known = _reviews[pipeline] = pipeline.flow, Review(Flow(pipeline.flow, node_types()))

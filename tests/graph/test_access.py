@@ -82,7 +82,7 @@ ROOTS = {
 # Whatever field leads to one of these, or to a page of them, needs the permission.
 GUARDED_TYPES = {
     **dict.fromkeys(["Connector", "Pipeline", "PipelineStats", "SkippedSlots", "Run", "RunItem"], READ),
-    **dict.fromkeys(["Explanation", "ChargeReport"], READ),
+    **dict.fromkeys(["Explanation", "ChargeReport", "PipelineHook"], READ),
     **dict.fromkeys(["Folder", "Document", "SearchHit"], READ_DOCS),
     **dict.fromkeys(["Webhook", "WebhookDelivery"], MANAGE),
 }
@@ -93,7 +93,7 @@ OPEN_TYPES = {
     *["FlowNode", "FlowEdge", "Position", "Handle", "PipelineErrors", "NodeError", "UnwiredHandle"],
     *["NodeResult", "EdgeResult", "EditFlowResult", "FlowEditResult", "Preview", "PreviewStep", "PreviewDocument"],
     *["RunError", "StageSummary", "ResultsSummary", "RunComparison", "RunDifference", "StageChange", "PruneResult"],
-    *["RunEvent", "PipelineChange", "PipelineHook", "WebhookWithSecret", "AppliedPipeline"],
+    *["RunEvent", "PipelineChange", "WebhookWithSecret", "AppliedPipeline"],
 }
 ARGUMENTS = {"Workspace.search": '(query: "page")', "Workspace.explain": "(key: $url)"}
 # Writes that can be repeated, one for each guarded type that a write returns.

@@ -1,13 +1,15 @@
 import asyncio
 import json
+from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
-from uuid import uuid4
+from uuid import UUID, uuid4
 
 import pytest
 from aiohttp import web
 
 from sluiceway.connectors.services.http import HttpService
 from sluiceway.document import Document
+from sluiceway.execution.engine import Engine
 from sluiceway.execution.route import Route
 from sluiceway.execution.sampling import open_io
 from sluiceway.infra.pacing import Postponed
@@ -249,11 +251,38 @@ async def test_a_slice_that_ends_sees_through_what_was_paid_for_and_postpones_th
     assert (len(first.bodies), len(second.bodies)) == (2, 2)
 
 
-async def test_a_slice_that_ends_before_its_first_call_still_finishes_a_document(stack, site):
-    route, *_ = two_posts(site)
-    async with open_io(stack.services) as io:
-        io.pacer.close()
-        assert (await route.send(Document("a", "", ""), io)).document
+async def test_a_flow_that_is_slower_than_its_turns_finishes_and_pays_once(own_stack, site):
+    stack = await own_stack()
+    api, model, receiver = await stack.sign_in(), Model(site), Receiver(site)
+    editor = await open_editor(api, titled(site, *"abcd"))
+    await ask(editor, model, {"concurrency": 1})
+    await post(editor, receiver)
+    run = await api.submit(editor.id)
+    async with AsyncExitStack() as exits:
+        exits.push_async_callback((engine := Engine(stack.services)).stop)
+        turn = InstantTurn()
+        while not (await api.read_run(run.id)).finishedAt:
+            turn.over.clear()
+            engine.look_at(UUID(run.id), turn)
+            await turn.over.wait()
+    assert (await api.read_run(run.id)).resultsSummary.saved == 4
+    assert (sorted(model.prompts), len(receiver.bodies)) == (list("abcd"), 4)
+
+
+class InstantTurn:
+    """A place on a worker so contended that it must be given up at once."""
+
+    def __init__(self):
+        self.over = asyncio.Event()
+
+    def __enter__(self):
+        pass
+
+    def __exit__(self, *_):
+        self.over.set()
+
+    async def keep(self, on_end):
+        on_end()
 
 
 async def test_a_service_at_an_address_that_is_not_allowed_is_not_called(own_stack, site):
