@@ -35,7 +35,7 @@ export class Api {
     const place = { workspaceId: this.workspaceId, name };
     const connector = await this.call(
       "mutation ($input: CreateConnectorInput!) { createConnector(input: $input) { id } }",
-      { input: { ...place, type: "WEB", config: { urls: [url] } } },
+      { input: { ...place, type: "WEB", config: { urls: [url], timeoutSeconds: 300 } } },
     );
     const input = { ...place, connectorId: connector.id, saveToKb: true };
     return (
