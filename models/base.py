@@ -4,6 +4,7 @@ from enum import StrEnum
 from typing import Annotated, Any
 from uuid import UUID, uuid4
 
+import orjson
 from sqlalchemy import DateTime, Enum, ForeignKey, MetaData, Text, func
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 from sqlalchemy.orm import DeclarativeBase, MappedColumn, mapped_column
@@ -11,6 +12,12 @@ from sqlalchemy.orm import DeclarativeBase, MappedColumn, mapped_column
 Json = dict[str, Any]
 Id = Annotated[UUID, mapped_column(primary_key=True, default=uuid4, sort_order=-1)]
 Timestamp = Annotated[datetime, mapped_column(server_default=func.clock_timestamp())]
+
+
+class ExactJson(JSONB):
+    def compare_values(self, x: object, y: object) -> bool:
+        # To Python 1 equals true, so that correction would never be written.
+        return x is y or orjson.dumps(x, default=str) == orjson.dumps(y, default=str)
 
 
 class Base(DeclarativeBase):
@@ -26,7 +33,7 @@ class Base(DeclarativeBase):
     type_annotation_map = {  # noqa: RUF012
         str: Text,
         datetime: DateTime(timezone=True),
-        Json: JSONB(none_as_null=True),
+        Json: ExactJson(none_as_null=True),
         list[Json]: JSONB,
         list[str]: ARRAY(Text),
     }

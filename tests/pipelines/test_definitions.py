@@ -134,3 +134,16 @@ async def test_deleting_a_workspace_leaves_nothing_of_it(api, site, stack):
         if await stack.sql(f"SELECT FROM {table} WHERE workspace_id = $1", api.workspace_id)
     }
     assert (left, stored_files(stack, api)) == ({"events", "event_logs"}, [])
+
+
+async def test_a_correction_from_1_to_true_is_stored(api):
+    pipeline = await api.pipeline()
+    add = """mutation ($id: ID!) {
+        addNode(pipelineId: $id, input: {type: "Label", params: {metadata: {draft: 1}}}) { node { id } }
+    }"""
+    correct = """mutation ($id: ID!, $node: ID!) {
+        updateNode(pipelineId: $id, nodeId: $node, input: {params: {metadata: {draft: true}}}) { node { id } }
+    }"""
+    await api(correct, id=pipeline.id, node=(await api(add, id=pipeline.id)).node.id)
+    stored = await api("query ($id: ID!) { pipeline(id: $id) { nodes { type params } } }", id=pipeline.id)
+    assert next(node for node in stored.nodes if node.type == "Label").params.metadata.draft is True

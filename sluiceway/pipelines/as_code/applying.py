@@ -9,7 +9,6 @@ from typing import Any
 from uuid import UUID
 
 from sqlalchemy import select
-from sqlalchemy.orm.attributes import flag_modified
 
 from models import Connector, Json, Pipeline
 from sluiceway.accounts.context import Context, Lock
@@ -120,12 +119,10 @@ class _Application:
             elif source_changed or not same(settings, {column: getattr(pipeline, column) for column in settings}):
                 # With a new config in the connector, this checks that the two still make a whole one.
                 await update_pipeline(self.ctx, pipeline.id, Changes(**settings), revision)
-                _rewrite(pipeline, "config")
         refuse(self.faults)
         assert pipeline is not None
         if draft.differs:
             await edit_flow(self.ctx, pipeline.id, SaveFlow(draft.flow.to_json()), pipeline.edit_revision)
-            _rewrite(pipeline, "flow")
 
         after = await definition_of(self.ctx, pipeline, self.names)
         unused = self.definition.services.keys() - after.get("services", {}).keys()
@@ -167,7 +164,6 @@ class _Application:
             history = "" if name in self.names.in_use else f" Its config was {was}."
             self.notes.append(f'The connector "{name}" changes for every pipeline that uses it.{history}')
             await update_connector(self.ctx, connector.id, KEEP, part.config, KEEP)
-            _rewrite(connector, "config")
             self.notes += self._unbound_secrets(connector)
         return connector
 
@@ -216,11 +212,6 @@ class _Application:
         except Invalid as refusal:
             for name, fault in refusal.fields.items():
                 self.faults[f"{within}.{name}" if within else (paths or {}).get(name, name)] = fault
-
-
-def _rewrite(row: Connector | Pipeline, column: str) -> None:
-    """SQLAlchemy compares with ==, so it would not write JSON whose only change is from 1 to true."""
-    flag_modified(row, column)
 
 
 def _located(draft: Draft, errors: Any) -> Iterator[tuple[str, str]]:
