@@ -34,6 +34,7 @@ from graph.admission import NotValid, admit
 from graph.answer_size import count_listed_objects
 from graph.context import Caller, Operation
 from graph.errors import coded, coded_exception
+from graph.executor import Executor
 from graph.parsing import AlreadyParsed, Queries
 from graph.values import SCALARS
 from sluiceway.errors import Limit
@@ -148,5 +149,6 @@ schema = Schema(
     _root("Mutation", "Writes. One that is refused writes nothing, and its error has a code in `extensions.code`."),
     _root("Subscription", "Live updates. Each sees only the workspace that it follows, and ends when its access does."),
     extensions=[AlreadyParsed],
+    execution_context_class=Executor,
     config=StrawberryConfig(scalar_map=SCALARS),
 )

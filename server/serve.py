@@ -7,7 +7,7 @@ import structlog
 
 from server.api import serving_api
 from server.listening import listen, url_of
-from server.process import long_running, run
+from server.process import long_running, run, settle
 from sluiceway.infra import installation
 from sluiceway.infra.services import open_services
 from sluiceway.infra.settings import Settings
@@ -24,5 +24,6 @@ async def _serve(settings: Settings, listener: socket.socket) -> None:
     async with open_services(settings) as services:
         await installation.join(services)
     async with serving_api(settings, listener):
+        settle()
         log.info("serving", url=f"{url_of(listener)}/graphql")
         await asyncio.Future()

@@ -14,7 +14,7 @@ from server.local.child import Child, watched
 from server.local.folder import locked_data_folder
 from server.local.postgres import local_postgres
 from server.local.redis import local_redis
-from server.process import long_running, run
+from server.process import long_running, run, settle
 from sluiceway.infra.data_folder import Running, announced
 from sluiceway.infra.settings import Settings
 
@@ -69,5 +69,6 @@ async def _serve(settings: Settings, listener: socket.socket, on_ready: Callable
     from server.api import serving_api
 
     async with serving_api(settings, listener):
+        settle()
         on_ready(url_of(listener))
         await asyncio.Future()

@@ -2,7 +2,7 @@
 
 from workers.main import work
 
-from server.process import long_running, run
+from server.process import long_running, run, settle
 from sluiceway.infra import installation
 from sluiceway.infra.services import open_services
 from sluiceway.infra.settings import Settings
@@ -16,4 +16,5 @@ def run_worker(settings: Settings) -> None:
 async def _work(settings: Settings) -> None:
     async with open_services(settings) as services:
         await installation.join(services)
+        settle()
         await work(services)

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import TypeVar
+from functools import cache
+from typing import Any, TypeVar
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ARRAY, Executable, Select, Uuid, any_, bindparam, select
 
 from models import Connector, Document, Folder, Pipeline, Run, Webhook, Workspace
 from sluiceway.accounts.permissions import Permission, Principal
@@ -35,12 +36,8 @@ class Context(Transaction):
     async def find(self, model: type[Owned], id: UUID, permission: Permission, lock: Lock | None = None) -> Owned:
         """The row, if it lies in a workspace where the caller has the permission."""
         kind = model.__name__.lower()
-        query = select(model).where(model.id == id)
-        if lock:
-            # A stranger must not get to hold the lock.
-            query = query.where(model.workspace_id.in_(self.principal.grants))
-            query = query.with_for_update(read=lock is Lock.KEEP, key_share=lock is not Lock.DELETE)
-        row = await self.session.scalar(query.execution_options(populate_existing=True))
+        values = {"id": id, "workspaces": list(self.principal.grants)}
+        row: Owned | None = await self.session.scalar(_by_id(model, lock), values)
         if row is None:
             raise NotFound(kind)
         self.principal.require(row.workspace_id, permission, kind)
@@ -50,12 +47,38 @@ class Context(Transaction):
         self, model: type[Owned], workspace_id: UUID, ids: Sequence[UUID], permission: Permission
     ) -> dict[UUID, Owned]:
         self.principal.require(workspace_id, permission)
-        rows = await self.session.scalars(select(model).where(model.id.in_(ids), model.workspace_id == workspace_id))
+        rows = await self.session.scalars(_by_ids(model), {"ids": list(ids), "workspace": workspace_id})
         return {row.id: row for row in rows}
 
     async def workspace(self, id: UUID, permission: Permission | None, lock: Lock | None = None) -> Workspace:
         self.principal.require(id, permission)
-        workspace = await self.session.get(Workspace, id, with_for_update=lock.value if lock else None)
+        workspace: Workspace | None = await self.session.scalar(_workspace(lock), {"id": id})
         if workspace is None:
             raise NotFound("workspace")
         return workspace
+
+
+# Nearly every operation sends one of these, and building a query takes longer than running it.
+@cache
+def _by_id(model: type[Owned], lock: Lock | None) -> Executable:
+    query = select(model).where(model.id == bindparam("id")).execution_options(populate_existing=True)
+    if lock:
+        # A stranger must not get to hold the lock.
+        return _locking(query.where(model.workspace_id == any_(bindparam("workspaces", type_=ARRAY(Uuid)))), lock)
+    return query
+
+
+@cache
+def _workspace(lock: Lock | None) -> Executable:
+    query = select(Workspace).where(Workspace.id == bindparam("id"))
+    return _locking(query, lock) if lock else query
+
+
+def _locking(query: Select[Any], lock: Lock) -> Executable:
+    return query.with_for_update(read=lock is Lock.KEEP, key_share=lock is not Lock.DELETE)
+
+
+@cache
+def _by_ids(model: type[Owned]) -> Executable:
+    wanted = model.id == any_(bindparam("ids", type_=ARRAY(Uuid)))
+    return select(model).where(wanted, model.workspace_id == bindparam("workspace"))

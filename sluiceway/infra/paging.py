@@ -3,22 +3,39 @@
 import base64
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import UTC, datetime
+from functools import cache, lru_cache
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Select, TableValuedAlias, cast, func, select, true, tuple_
-from sqlalchemy.orm import InstrumentedAttribute, aliased
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    ColumnElement,
+    Select,
+    TableValuedAlias,
+    bindparam,
+    cast,
+    func,
+    select,
+    true,
+    tuple_,
+)
+from sqlalchemy.orm import InstrumentedAttribute
 
 from models import Base
 from sluiceway.errors import Invalid
-from sluiceway.infra.inputs import refuse
+from sluiceway.infra.inputs import refuse, storable
 from sluiceway.infra.services import Transaction
 
 Row = TypeVar("Row", bound=Base)
 Column = InstrumentedAttribute[Any]
+Query = Select[*tuple[Any, ...]]
 
 MAX_LIMIT = 200
+# Building a query takes longer than running it, so a `Rows` that is used again keeps its own.
+_CACHED_QUERIES = 256
 
 
 @dataclass(frozen=True)
@@ -66,16 +83,14 @@ class Page(Generic[Row]):
 async def read_pages(
     tx: Transaction, parent_ids: Sequence[UUID], rows: Rows[Row], window: Window
 ) -> dict[UUID, Page[Row]]:
-    if len(parent_ids) == 1:
-        query = _page_query(rows, parent_ids[0], window)
-    else:
-        parents = _table_of(parent_ids, rows.parent)
-        page = aliased(rows.model, _page_query(rows, parents.c.value, window).lateral())
-        order = _sorted(rows, [getattr(page, column.key) for column in rows.order])
-        query = select(page).select_from(parents).join(page, true()).order_by(*order)
-    found: dict[UUID, list[Row]] = {parent_id: [] for parent_id in parent_ids}
-    for row in await tx.session.scalars(query):
-        found[getattr(row, rows.parent.key)].append(row)
+    """The items have the model's columns but are read-only: ORM instances would cost more than the rest together."""
+    one = len(parent_ids) == 1
+    query = _query_for_one(rows, window) if one else _query_for_many(rows, window)
+    result = await tx.session.execute(query, {"parent": parent_ids[0] if one else list(parent_ids)})
+    found: dict[UUID, list[Any]] = {parent_id: [] for parent_id in parent_ids}
+    parent_of = attrgetter(rows.parent.key)
+    for row in result.all():
+        found[parent_of(row)].append(row)
     return {
         parent_id: Page(items[: window.limit], _next_cursor(rows, items, window), rows, parent_id)
         for parent_id, items in found.items()
@@ -89,30 +104,53 @@ async def count_rows(tx: Transaction, parent_ids: Sequence[UUID], rows: Rows[Row
     return dict.fromkeys(parent_ids, 0) | dict(counts.all())
 
 
-def _page_query(rows: Rows[Row], parent_id: UUID | ColumnElement[Any], window: Window) -> Select[Row]:
-    where = [rows.parent == parent_id, *rows.where]
+@lru_cache(maxsize=_CACHED_QUERIES)
+def _query_for_one(rows: Rows[Row], window: Window) -> Query:
+    return _page_query(rows, bindparam("parent", type_=rows.parent.type), window)
+
+
+@lru_cache(maxsize=_CACHED_QUERIES)
+def _query_for_many(rows: Rows[Row], window: Window) -> Query:
+    parents = _table_of(bindparam("parent"), rows.parent)
+    return _merged(rows, [parents], _page_query(rows, parents.c.value, window))
+
+
+def _page_query(rows: Rows[Row], parent_id: ColumnElement[Any], window: Window) -> Query:
+    columns = _columns(rows.model)
+    where = [columns[rows.parent.key] == parent_id, *rows.where]
+    order = [columns[column.key] for column in rows.order]
     if window.after is not None:
-        position, cursor = tuple_(*rows.order), _parse_cursor(rows, window.after)
+        position, cursor = tuple_(*order), _parse_cursor(rows, window.after)
         where.append(position < cursor if rows.descending else position > cursor)
-    query = select(rows.model).where(*where).order_by(*_sorted(rows, rows.order)).correlate_except(rows.model)
+    query = select(*(column.label(key) for key, column in columns.items())).where(*where)
+    query = query.order_by(*_sorted(rows, order)).correlate_except(rows.model.__table__)
     if rows.among:
         tables = {column: _table_of(wanted, column) for column, wanted in rows.among.items()}
-        best = query.where(*(column == table.c.value for column, table in tables.items()))
-        each = aliased(rows.model, best.limit(window.offset + window.limit + 1).lateral())
-        first, *others = tables.values()
-        query = select(each).select_from(first)
-        for table in (*others, each):
-            query = query.join(table, true())
-        query = query.order_by(*_sorted(rows, [getattr(each, column.key) for column in rows.order]))
+        best = query.where(*(columns[column.key] == table.c.value for column, table in tables.items()))
+        query = _merged(rows, list(tables.values()), best.limit(window.offset + window.limit + 1))
     # One row more than asked tells whether a next page exists.
     return query.offset(window.offset or None).limit(window.limit + 1)
 
 
-def _table_of(values: Sequence[object], like: Column) -> TableValuedAlias:
+def _merged(rows: Rows[Row], tables: list[TableValuedAlias], for_each: Query) -> Query:
+    """A query's rows for each combination of the tables' values, in one order."""
+    each = for_each.lateral()
+    query = select(each).select_from(tables[0])
+    for table in (*tables[1:], each):
+        query = query.join(table, true())
+    return query.order_by(*_sorted(rows, [each.c[column.key] for column in rows.order]))
+
+
+@cache
+def _columns(model: type[Base]) -> dict[str, ColumnElement[Any]]:
+    return {each.key: each.columns[0] for each in model.__mapper__.column_attrs if not each.deferred}
+
+
+def _table_of(values: object, like: Column) -> TableValuedAlias:
     return func.unnest(cast(values, ARRAY(like.type))).table_valued("value").render_derived()
 
 
-def _sorted(rows: Rows[Row], columns: Sequence[Column]) -> list[ColumnElement[Any]]:
+def _sorted(rows: Rows[Row], columns: Sequence[ColumnElement[Any]]) -> list[ColumnElement[Any]]:
     return [column.desc() if rows.descending else column.asc() for column in columns]
 
 
@@ -126,10 +164,16 @@ def _next_cursor(rows: Rows[Row], items: list[Row], window: Window) -> str | Non
 def _parse_cursor(rows: Rows[Row], cursor: str) -> tuple[object, ...]:
     try:
         parts = base64.urlsafe_b64decode(cursor).decode().split("|")
-        kinds = [column.type.python_type for column in rows.order]
-        return tuple(
-            datetime.fromisoformat(part) if kind is datetime else kind(part)
-            for kind, part in zip(kinds, parts, strict=True)
-        )
-    except ValueError:
+        return tuple(_parse_part(part, column) for column, part in zip(rows.order, parts, strict=True))
+    except (ValueError, OverflowError):
         raise Invalid({"after": "is not a cursor of this list; pass the nextCursor of the page before"}) from None
+
+
+def _parse_part(part: str, column: Column) -> object:
+    """Only a value that the column could hold."""
+    kind = column.type.python_type
+    value = datetime.fromisoformat(part).astimezone(UTC) if kind is datetime else kind(part)
+    bits = 63 if isinstance(column.type, BigInteger) else 31
+    if storable(part) != part or (kind is int and abs(int(part)) >= 2**bits):
+        raise ValueError(part)
+    return value

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache, lru_cache
 from uuid import UUID
 
 from sqlalchemy import select
@@ -42,7 +43,7 @@ async def runs_of_workspace(
     ctx: Context, workspace_id: UUID, _: Sequence[UUID], filter: RunFilter, window: Window
 ) -> dict[UUID, Page[Run]]:
     ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
-    return await read_pages(ctx, [workspace_id], _newest_first(Run.workspace_id, filter), window)
+    return await read_pages(ctx, [workspace_id], _newest_first("workspace_id", filter), window)
 
 
 async def runs_of_pipelines(
@@ -50,10 +51,11 @@ async def runs_of_pipelines(
 ) -> dict[UUID, Page[Run]]:
     """The pipelines must be the workspace's."""
     ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
-    return await read_pages(ctx, pipeline_ids, _newest_first(Run.pipeline_id, filter), window)
+    return await read_pages(ctx, pipeline_ids, _newest_first("pipeline_id", filter), window)
 
 
-def _newest_first(parent: Column, filter: RunFilter) -> Rows[Run]:
+@lru_cache(maxsize=64)
+def _newest_first(parent_key: str, filter: RunFilter) -> Rows[Run]:
     where = [Run.created_at >= filter.since] if filter.since else []
     where += [Run.created_at < filter.until] if filter.until else []
     among: dict[Column, Sequence[object]] = {}
@@ -63,7 +65,7 @@ def _newest_first(parent: Column, filter: RunFilter) -> Rows[Run]:
             Run.trigger: list(RunTrigger if filter.trigger is None else filter.trigger),
             Run.has_warnings: [False, True] if filter.has_warnings is None else [filter.has_warnings],
         }
-    return Rows(Run, parent, (Run.created_at, Run.id), where=where, among=among)
+    return Rows(Run, getattr(Run, parent_key), (Run.created_at, Run.id), where=where, among=among)
 
 
 async def items_of_runs(
@@ -71,7 +73,10 @@ async def items_of_runs(
 ) -> dict[UUID, Page[RunItem]]:
     """In the order in which they were found. The runs must be the workspace's."""
     ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
+    return await read_pages(ctx, run_ids, _as_found(outcome), window)
+
+
+@cache
+def _as_found(outcome: ItemOutcome | None) -> Rows[RunItem]:
     among: dict[Column, Sequence[object]] = {RunItem.outcome: [outcome] if outcome else list(ItemOutcome)}
-    return await read_pages(
-        ctx, run_ids, Rows(RunItem, RunItem.run_id, (RunItem.position,), descending=False, among=among), window
-    )
+    return Rows(RunItem, RunItem.run_id, (RunItem.position,), descending=False, among=among)

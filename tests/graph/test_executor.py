@@ -1,0 +1,72 @@
+from datetime import UTC, datetime
+from enum import Enum
+
+import pytest
+import strawberry
+from strawberry.scalars import JSON
+
+from graph.executor import Executor
+
+
+@strawberry.enum
+class Colour(Enum):
+    RED = "red"
+
+
+@strawberry.type
+class Thing:
+    id: strawberry.ID = "7"
+    long_name: str = "name"
+    colour: Colour = Colour.RED
+    at: datetime = datetime(2030, 5, 17, tzinfo=UTC)
+    note: str | None = None
+    extra: JSON = strawberry.field(default_factory=lambda: {"a": [1]})
+    tags: list[str] = strawberry.field(default_factory=lambda: ["a"])
+    too_large: int | None = 1 << 40
+    missing: str = None
+
+    @strawberry.field
+    async def later(self) -> str:
+        return "later"
+
+    @strawberry.field
+    def doubled(self, number: int) -> int:
+        return 2 * number
+
+
+@strawberry.type
+class Query:
+    @strawberry.field
+    def things(self) -> list[Thing | None]:
+        return [Thing(), Thing(note="second", missing="here")]
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "id longName colour at note extra",
+        "later id doubled(number: 2) note __typename tags colour",
+        "note: id id: note ... on Thing { id: note at } colour @skip(if: true)",
+        "id tooLarge note",
+        "id missing later",
+    ],
+)
+async def test_answers_and_errors_are_those_of_the_stock_executor_in_the_same_order(fields):
+    query = f"{{ things {{ {fields} }} }}"
+    stock = await strawberry.Schema(Query).execute(query)
+    ours = await strawberry.Schema(Query, execution_context_class=Executor).execute(query)
+    assert stock.data
+    assert repr((ours.data, ours.errors)) == repr((stock.data, stock.errors))
+    assert [error.path for error in ours.errors or ()] == [error.path for error in stock.errors or ()]
+
+
+async def test_plain_fields_are_not_resolved_one_by_one():
+    resolved = []
+
+    class Watched(Executor):
+        def build_resolve_info(self, field, nodes, *rest):
+            resolved.append(nodes[0].name.value)
+            return super().build_resolve_info(field, nodes, *rest)
+
+    await strawberry.Schema(Query, execution_context_class=Watched).execute("{ things { id colour note later } }")
+    assert resolved == ["things", "later", "later"]
