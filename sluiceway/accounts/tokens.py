@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Executable, Uuid, any_, bindparam, delete, exists, func, or_, select
+from sqlalchemy import ARRAY, ColumnElement, Uuid, any_, bindparam, delete, exists, func, or_, select
 
-from models import EventLog, Member, Token
+from models import EventLog, Member, Role, Token
 from sluiceway.accounts import users, workspaces
 from sluiceway.accounts.context import Context, Lock
 from sluiceway.accounts.permissions import ROLE_PERMISSIONS, Permission, Principal, permissions_of
@@ -26,39 +26,44 @@ HOW_TO_SIGN_IN = (
 _PREFIX = "slw_"
 
 _IN_REACH = or_(Token.workspace_id.is_(None), Token.workspace_id == Member.workspace_id)
-_ACCESS = (
-    select(Token, Member.workspace_id, Member.role, func.coalesce(EventLog.head, 0))
+_ROLES = (
+    select(Member.workspace_id, Member.role)
     .select_from(Token)
     .outerjoin(Member, (Member.user_id == Token.user_id) & _IN_REACH)
-    .outerjoin(EventLog, EventLog.workspace_id == Member.workspace_id)
     .where(or_(Token.expires_at.is_(None), Token.expires_at > func.statement_timestamp()))
 )
-_ACCESS_BY_SECRET = _ACCESS.where(Token.secret_hash == bindparam("secret_hash"))
-_ACCESS_BY_IDS = _ACCESS.where(Token.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+_ACCESS_BY_SECRET = (
+    _ROLES.add_columns(Token, func.coalesce(EventLog.head, 0))
+    .outerjoin(EventLog, EventLog.workspace_id == Member.workspace_id)
+    .where(Token.secret_hash == bindparam("secret_hash"))
+)
+_ROLES_BY_IDS = _ROLES.add_columns(Token.id).where(Token.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
 
 
 async def authenticate(tx: Transaction, authorization_header: str) -> Principal:
     match authorization_header.split():
         case [scheme, secret] if scheme.lower() == "bearer" and secret.isascii():
-            for principal in (await _read_access(tx, _ACCESS_BY_SECRET, {"secret_hash": _hash(secret)})).values():
-                return principal
-            raise Unauthenticated("This token is unknown, revoked or expired. `sluiceway token` prints a new one.")
+            rows = (await tx.session.execute(_ACCESS_BY_SECRET, {"secret_hash": _hash(secret)})).all()
+            if not rows:
+                raise Unauthenticated("This token is unknown, revoked or expired. `sluiceway token` prints a new one.")
+            roles = {workspace_id: role for workspace_id, role, _, _ in rows if workspace_id}
+            event_heads = {workspace_id: head for workspace_id, _, _, head in rows if workspace_id}
+            return Principal(rows[0].Token, grants_of(rows[0].Token, roles), event_heads)
     raise Unauthenticated(HOW_TO_SIGN_IN)
 
 
-async def principals(tx: Transaction, token_ids: Collection[UUID]) -> dict[UUID, Principal]:
-    """What each token may do now. One that is revoked or expired is absent."""
-    return await _read_access(tx, _ACCESS_BY_IDS, {"ids": list(token_ids)})
-
-
-async def _read_access(tx: Transaction, query: Executable, values: Mapping[str, object]) -> dict[UUID, Principal]:
-    access: dict[Token, tuple[dict[UUID, frozenset[Permission]], dict[UUID, int]]] = {}
-    for token, workspace_id, role, event_head in await tx.session.execute(query, values):
-        grants, event_heads = access.setdefault(token, ({}, {}))
+async def current_roles(tx: Transaction, token_ids: Collection[UUID]) -> dict[UUID, dict[UUID, Role]]:
+    """Each token's role in the workspaces that it reaches. One that is revoked or expired is absent."""
+    found: dict[UUID, dict[UUID, Role]] = {}
+    for workspace_id, role, token_id in (await tx.session.execute(_ROLES_BY_IDS, {"ids": list(token_ids)})).all():
+        roles = found.setdefault(token_id, {})
         if workspace_id is not None:
-            grants[workspace_id] = ROLE_PERMISSIONS[role] & permissions_of(token)
-            event_heads[workspace_id] = event_head
-    return {token.id: Principal(token, grants, event_heads) for token, (grants, event_heads) in access.items()}
+            roles[workspace_id] = role
+    return found
+
+
+def grants_of(token: Token, roles: Mapping[UUID, Role]) -> dict[UUID, frozenset[Permission]]:
+    return {workspace_id: ROLE_PERMISSIONS[role] & permissions_of(token) for workspace_id, role in roles.items()}
 
 
 async def issue_for(tx: Transaction, email: str) -> str:

@@ -2,13 +2,15 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
 from contextlib import asynccontextmanager, contextmanager
+from dataclasses import replace
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from uuid import UUID
 
 import structlog
 
+from models import Role
 from sluiceway.accounts import tokens
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission, Principal
@@ -38,6 +40,7 @@ class Watcher:
         self._inbox: Inbox[Any] | None = None
         self._refusal: Refusal | None = None
         self._outside_since: float | None = None
+        self._checked_roles: Mapping[UUID, Role] | None = None
 
     def confine_to(self, workspace_id: UUID) -> None:
         """From now on it sees this workspace alone, and ends when it may no longer read it."""
@@ -62,13 +65,18 @@ class Watcher:
         with self._hub.follow(topic, reader, size, at_once=at_once) as self._inbox:
             yield self._inbox
 
-    def recheck(self, principal: Principal | None) -> None:
+    def recheck(self, roles: Mapping[UUID, Role] | None) -> None:
+        if roles is not None and roles == self._checked_roles:
+            return
         try:
-            if principal is None:
+            if roles is None:
                 raise Unauthenticated("This subscription's token was revoked or has expired. Use another token.")
+            self._checked_roles = None
+            principal = replace(self.principal, grants=tokens.grants_of(self.principal.token, roles))
             if self._workspace_id is not None and not self._is_in_grace(principal):
                 principal.require(self._workspace_id, Permission.CONNECTORS_READ)
                 self.principal = principal.within(self._workspace_id)
+                self._checked_roles = roles
         except Refusal as refusal:
             self._refusal = refusal
             if self._inbox is not None:
@@ -112,9 +120,10 @@ class Watchers:
 
     async def _recheck(self, watchers: list[Watcher]) -> None:
         if watchers:
-            current = await self._services.read(tokens.principals, list({w.principal.token.id for w in watchers}))
-            for watcher in watchers:
-                watcher.recheck(current.get(watcher.principal.token.id))
+            token_ids = [watcher.principal.token.id for watcher in watchers]
+            current = await self._services.read(tokens.current_roles, set(token_ids))
+            for watcher, token_id in zip(watchers, token_ids, strict=True):
+                watcher.recheck(current.get(token_id))
 
 
 @asynccontextmanager

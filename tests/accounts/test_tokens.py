@@ -136,7 +136,7 @@ async def test_revoked_and_expired_tokens_stop_working(stack, api):
     await stack.sql("UPDATE tokens SET expires_at = now() WHERE id = $1", expired.token_id)
 
     assert [(await token.refused(VIEWER)).code for token in (revoked, expired)] == ["UNAUTHENTICATED"] * 2
-    found = await stack.services.read(tokens.principals, [UUID(token.token_id) for token in (live, revoked, expired)])
+    found = await stack.services.read(tokens.current_roles, [UUID(each.token_id) for each in (live, revoked, expired)])
     assert list(found) == [UUID(live.token_id)]
 
 
