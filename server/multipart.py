@@ -94,7 +94,9 @@ class _Parts:
         async for chunk in self._chunks():
             text += chunk
             if len(text) > MAX_FIELD_BYTES:
-                raise Limit(f"The part `{field_name}` is larger than {MAX_FIELD_BYTES >> 20} MB.", limit="bodySize")
+                raise Limit(
+                    f"The part `{field_name}` is larger than {MAX_FIELD_BYTES >> 20} MB.", limit="uploadOperation"
+                )
         try:
             value = orjson.loads(text)
         except orjson.JSONDecodeError as error:

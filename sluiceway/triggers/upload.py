@@ -40,7 +40,8 @@ class Request:
 def check_file_count(count: int) -> None:
     if count > MAX_FILES:
         raise Limit(
-            f"The request has {count:,} files; the most is {MAX_FILES:,}. Send them in several requests.", limit="files"
+            f"The request has {count:,} files; the most is {MAX_FILES:,}. Send them in several requests.",
+            limit="uploadFiles",
         )
 
 
@@ -92,7 +93,7 @@ async def _store(services: Services, file: IncomingFile, prefix: str) -> Origina
         async for chunk in file.chunks:
             original.size += len(chunk)
             if original.size > MAX_FILE_BYTES:
-                raise Limit(f"{name!r} {TOO_LARGE}, so none of the files were taken.", limit="fileSize", file=name)
+                raise Limit(f"{name!r} {TOO_LARGE}, so none of the files were taken.", limit="uploadSize", file=name)
             digest.update(chunk)
             yield chunk
 
