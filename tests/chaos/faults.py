@@ -4,9 +4,15 @@ import asyncio
 import os
 import signal
 from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 
+from sluiceway.infra.database import connect
+from sluiceway.infra.queue import Lane
 from tests.chaos.cluster import APIS, LEASE_SECONDS, WORKERS
+from tests.support import eventually
+
+_RENEWING = "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock' AND query LIKE '%renewed AS%'"
 
 
 async def kill(cluster, name, seconds):
@@ -45,6 +51,37 @@ async def cut(cluster, name, seconds):
         await (await _redis(cluster)).client_kill_filter(_type="normal")
 
 
+async def hang_renewals(cluster, name, seconds):
+    """The connections that renew leases hang, and the leases run out. Runs pass from workers that are still writing.
+
+    Only fencing stops those. A frozen worker seldom needs it: on waking, it learns of its loss before it can commit.
+    """
+    stack = cluster.stack
+    with suppress(AssertionError):
+        await eventually(lambda: stack.sql("SELECT FROM run_leases WHERE expires_at > now() OFFSET 2"), 5)
+    with ExitStack() as hanging:
+        blocker = await connect(stack.settings.database_url)
+        hanging.callback(blocker.terminate)
+        await blocker.execute("BEGIN; LOCK TABLE run_leases IN EXCLUSIVE MODE")
+        with suppress(AssertionError):
+            await eventually(lambda: stack.sql(f"{_RENEWING} OFFSET {len(WORKERS) - 1}"), 1.5)
+        for (pid,) in await stack.sql(_RENEWING):
+            _signal(pid, signal.SIGSTOP)
+            hanging.callback(_signal, pid, signal.SIGCONT)
+        expired = await blocker.fetch(
+            "UPDATE run_leases SET expires_at = now() WHERE expires_at > now() RETURNING run_id"
+        )
+        await blocker.execute("COMMIT")
+        for _ in range(round(seconds * 10)):
+            await stack.services.queue.send(Lane.NEW, [run_id for (run_id,) in expired])
+            await asyncio.sleep(0.1)
+
+
+def _signal(pid, number):
+    with suppress(ProcessLookupError):
+        os.kill(pid, number)
+
+
 async def _redis(cluster):
     # Its connections may be to a server that has been restarted since.
     await cluster.stack.redis.connection_pool.disconnect()
@@ -62,6 +99,7 @@ _KINDS = [
     (restart, ["redis"], 0, 2),
     (restart, ["postgres"], 0, 2),
     (cut, ["postgres"], 0, 0),
+    (hang_renewals, ["postgres"], 1.5, 2),
     (crash, ["postgres"], 0, 1),
     # Past the time for which a silent process may hold its locks.
     (freeze, WORKERS, 1, 16),
@@ -77,7 +115,7 @@ class Fault:
     delay: float
 
     def __str__(self):
-        return f"{self.strike.__name__} {self.target}" + (f" for {self.seconds:.1f} s" if self.seconds else "")
+        return f"{self.strike.__name__}: {self.target}" + (f" for {self.seconds:.1f} s" if self.seconds else "")
 
     @property
     def can_cost_a_lease(self):
