@@ -14,7 +14,7 @@ from bench.setup import Setup
 
 ROWS = (
     *("latency", "throughput", "history", "fanout", "subscribers"),
-    *("crawl", "long_crawl", "edits", "busy", "schedules", "idle"),
+    *("crawl", "long_crawl", "uploads", "edits", "busy", "schedules", "idle"),
 )
 
 

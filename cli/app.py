@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from cli import crawl, knowledge, links, operating, pipelines, runs
+from cli import crawl, export, knowledge, links, operating, pipelines, runs, upload
 from cli.errors import CommandError
 from cli.terminal import note
 from sluiceway.errors import Refusal, SetupError
@@ -22,7 +22,9 @@ app.add_typer(operating.commands)
 app.add_typer(operating.credit, name="credit")
 app.add_typer(links.commands)
 app.add_typer(crawl.commands)
+app.add_typer(upload.commands)
 app.add_typer(knowledge.commands)
+app.add_typer(export.commands)
 app.add_typer(pipelines.commands, name="pipelines")
 app.add_typer(runs.commands, name="runs")
 

@@ -11,6 +11,7 @@ from graph import refs
 from graph.context import Info
 from graph.folders import load_folder
 from graph.pages import After, Limit, Offset, page_of
+from graph.uploads import DocumentOriginal
 from graph.values import arg, field, parse_id, present
 from sluiceway.accounts import users
 from sluiceway.infra import paging
@@ -26,7 +27,7 @@ WithTag = Annotated[str | None, arg("Only documents with exactly this tag.")]
 
 
 @strawberry.type(description="A page or a file in the knowledge base, as Markdown.")
-class Document:
+class Document(DocumentOriginal):
     id: ID = field("It stays the same when a later run saves the same key.")
     key: str = field("Its address at the source: a URL, a path or a file name.")
     title: str = field("Its title, from the source or from the flow.")
@@ -56,7 +57,7 @@ class Document:
         return await info.context.load(definitions.read_pipelines, document.workspace_id, document.pipeline_id)
 
     @strawberry.field(
-        description="Its pipeline's creator, or the workspace's owner where the creator was gone.",
+        description="Who uploaded it, or its pipeline's creator. The workspace's owner where they were gone.",
         graphql_type=refs.User | None,
     )
     @staticmethod

@@ -27,6 +27,7 @@ from graph import (
     streams,
     subscriptions,
     tokens,
+    uploads,
     webhooks,
     workspaces,
 )
@@ -41,7 +42,7 @@ from sluiceway.errors import Limit
 
 _SUBJECTS = (
     *(accounts, tokens, workspaces, connectors, pipelines, schedules, nodes, flow_edits, preview, as_code),
-    *(runs, comparisons, folders, documents, webhooks, subscriptions),
+    *(runs, comparisons, folders, documents, uploads, webhooks, subscriptions),
 )
 
 
@@ -150,5 +151,5 @@ schema = Schema(
     _root("Subscription", "Live updates. Each sees only the workspace that it follows, and ends when its access does."),
     extensions=[AlreadyParsed],
     execution_context_class=Executor,
-    config=StrawberryConfig(scalar_map=SCALARS),
+    config=StrawberryConfig(scalar_map=SCALARS | uploads.SCALARS),
 )

@@ -62,6 +62,7 @@ ROOTS = {
     'createFolder(workspaceId: $workspace, name: "New", parentId: $folder)': WRITE_DOCS,
     'renameFolder(id: $folder, name: "Renamed")': WRITE_DOCS,
     "moveFolder(id: $folder, parentId: $parent_folder)": WRITE_DOCS,
+    "uploadFiles(workspaceId: $workspace, files: [], folderId: $folder)": WRITE_DOCS,
     "moveDocument(id: $document, folderId: $folder)": WRITE_DOCS,
     "deleteDocument(id: $document)": WRITE_DOCS,
     "restoreDocument(id: $document)": WRITE_DOCS,
@@ -83,7 +84,7 @@ ROOTS = {
 GUARDED_TYPES = {
     **dict.fromkeys(["Connector", "Pipeline", "PipelineStats", "SkippedSlots", "Run", "RunItem"], READ),
     **dict.fromkeys(["Explanation", "ChargeReport", "PipelineHook"], READ),
-    **dict.fromkeys(["Folder", "Document", "SearchHit"], READ_DOCS),
+    **dict.fromkeys(["Folder", "Document", "Original", "SearchHit"], READ_DOCS),
     **dict.fromkeys(["Webhook", "WebhookDelivery"], MANAGE),
 }
 GUARDED_SCALARS = {"Workspace.balanceMicros": MANAGE}

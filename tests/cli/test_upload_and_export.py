@@ -1,0 +1,79 @@
+import json
+
+from ruamel.yaml import YAML
+
+from tests.support.uploads import new_folder, texts, upload
+
+
+def write(top, files):
+    for path, text in files.items():
+        (top / path).parent.mkdir(parents=True, exist_ok=True)
+        (top / path).write_text(text)
+
+
+def read(top):
+    return {str(path.relative_to(top)): path.read_text() for path in top.rglob("*") if path.is_file()}
+
+
+async def test_upload_keeps_a_folders_shape_and_names_what_failed(sluiceway, api, tmp_path):
+    write(tmp_path, {'Ünï "q".txt': "One", "docs/b.md": "Two", "docs/old/b.md": "Three", "docs/bad.pdf": "No"})
+    write(tmp_path, {"docs/.git/config": "Hidden", "docs/.env": "Hidden"})
+    arguments = ("upload", tmp_path / 'Ünï "q".txt', tmp_path / "docs", "--folder", "Team/2027")
+
+    first = await sluiceway(*arguments)
+
+    assert (first.status, first.out) == (0, "3 saved, 1 failed\n")
+    assert first.err.startswith("docs/bad.pdf: failed: this is not a PDF")
+    expected = {'Team/2027/Ünï "q".txt': "One", "Team/2027/docs/b.md": "Two", "Team/2027/docs/old/b.md": "Three"}
+    assert await texts(api) == expected
+
+    write(tmp_path, {"docs/b.md": "New"})
+    assert (await sluiceway(*arguments, "--replace")).out == "1 saved, 2 unchanged, 1 failed\n"
+    assert await texts(api) == expected | {"Team/2027/docs/b.md": "New"}
+
+
+async def test_upload_fails_with_the_cause(sluiceway, api, tmp_path):
+    write(tmp_path, {"bad.pdf": "No", "fine.txt": "Words"})
+    with (tmp_path / "big.txt").open("wb") as file:
+        file.truncate((100 << 20) + 1)
+
+    for names, cause in [
+        (["bad.pdf"], "not a PDF"),
+        (["fine.txt", "big.txt"], "big.txt is larger than 100 MB"),
+        (["missing.txt"], "does not exist"),
+    ]:
+        finished = await sluiceway("upload", *(tmp_path / name for name in names))
+        assert (finished.status > 0, cause in finished.err.splitlines()[-1]) == (True, True)
+    assert await texts(api) == {}
+
+
+async def test_export_gives_a_line_for_each_document_through_every_page(sluiceway, api, tmp_path):
+    inner = await new_folder(api, "Inner", await new_folder(api, "Outer"))
+    await upload(api, *((f"{number}.txt", f"Text\u2028{number}") for number in range(60)))
+    await upload(api, ("deep.md", "# Deep"), folderId=inner)
+
+    lines = (await sluiceway("export")).out.splitlines()
+    assert {json.loads(line)["markdown"] for line in lines} == {"# Deep", *(f"Text\u2028{n}" for n in range(60))}
+
+    file = tmp_path / "outer.jsonl"
+    assert (await sluiceway("export", file, "--folder", "Outer")).status == 0
+    document = json.loads(file.read_text())
+    assert (document["title"], document["folder"]) == ("Deep", ["Outer", "Inner"])
+    assert "File exists" in (await sluiceway("export", file)).err
+
+
+async def test_exported_markdown_stays_inside_its_folder_and_no_file_overwrites_another(sluiceway, api, tmp_path):
+    up = await new_folder(api, "..", await new_folder(api, "../out"))
+    await upload(api, ("a.md", "# ../../escape"), folderId=up)
+    await upload(api, ("b.md", "# Notes"), ("c.md", "# NOTES"), ("d.md", f"# {'長' * 150}"), ("e.md", '# /tmp/x: "y"'))
+    top = tmp_path / "a" / "b" / "export"
+
+    assert (await sluiceway("export", top, "--format", "markdown")).err == f"Exported 5 documents to {top}.\n"
+
+    files = read(top)
+    assert len(read(tmp_path)) == 5
+    names = {"out/untitled/escape.md", "notes.md", "notes (2).md", f"{'長' * 50}.md", "tmp x y.md"}
+    assert {name.lower() for name in files} == names
+    _, front_matter, text = files["tmp x y.md"].split("---\n")
+    assert (YAML(typ="safe").load(front_matter)["title"], text) == ('/tmp/x: "y"', '\n# /tmp/x: "y"\n')
+    assert "not empty" in (await sluiceway("export", top, "--format", "markdown")).err
