@@ -54,6 +54,20 @@ test("Apollo gets each event once across a lost connection", async ({ api, site,
   following.unsubscribe();
 });
 
+test("Apollo uploads files, which can then be searched", async ({ api }) => {
+  const { client } = await apollo(api.url, api);
+  const id = api.workspaceId;
+  const mutation = gql(
+    "mutation ($id: ID!, $files: [Upload!]!) { uploadFiles(workspaceId: $id, files: $files) { id } }",
+  );
+  const files = [new File(["# Moorings\n\nTie up."], "moorings.md"), new File(["# Tolls\n\nPay here."], "tolls.md")];
+  await api.succeeded((await client.mutate({ mutation, variables: { id, files } })).data.uploadFiles.id);
+
+  const query = gql('query ($id: ID!) { workspace(id: $id) { search(query: "pay") { document { title } } } }');
+  const { data } = await client.query({ query, variables: { id } });
+  expect(data.workspace.search).toMatchObject([{ document: { title: "Tolls" } }]);
+});
+
 test("graphql-sse follows a run to its end", async ({ api, site }) => {
   const client = createClient({ url: `${api.url}/graphql`, headers: { Authorization: `Bearer ${api.token}` } });
   const query = "subscription ($id: ID!) { runStatus(runId: $id) { status documentsIndexed } }";

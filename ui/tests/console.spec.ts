@@ -100,6 +100,32 @@ test("another client's edits appear, and are never overwritten", async ({ page, 
   await expect(node(page, "Label")).toBeHidden();
 });
 
+test("a node's folder is chosen by its name, and a filter's value has a type", async ({ page, api, site }) => {
+  const id = await api.pipeline(site.url);
+  const folder = await api.call('mutation ($id: ID!) { createFolder(workspaceId: $id, name: "Guides") { id } }', {
+    id: api.workspaceId,
+  });
+  await api.edit(id, { addNode: { type: "Label" } }, { addNode: { type: "Filter" } });
+  await openPipeline(page, api, id);
+
+  await node(page, "Label").click();
+  await field(page, "Folder").selectOption("Guides");
+  await button(page, "Save").click();
+  await expect(button(page, "Save")).toBeHidden();
+
+  await node(page, "Filter").click();
+  await field(page, "Field").fill("wordCount");
+  await field(page, "Operator").selectOption("greaterThan");
+  await page.locator("select[id$=anyof_select]").selectOption("Whole number");
+  await field(page, "Value").fill("50");
+  await button(page, "Save").click();
+  await expect(button(page, "Save")).toBeHidden();
+
+  const { nodes } = await api.call("query ($id: ID!) { pipeline(id: $id) { nodes { params } } }", { id });
+  expect(nodes).toContainEqual({ params: { folderId: folder.id } });
+  expect(nodes).toContainEqual({ params: { field: "wordCount", operator: "greaterThan", value: 50 } });
+});
+
 test("an edit is refused when the other client's has not arrived yet", async ({ page, api, site }) => {
   let isDeaf = false;
   await page.routeWebSocket(/graphql/, (socket) =>
@@ -125,6 +151,23 @@ test("a run is cancelled from the list, and compared with the one before", async
   await button(page, "Cancel").click();
   await page.getByRole("link", { name: /^Cancelled, / }).click();
   await expect(page.getByRole("region", { name: "Comparison" })).toContainText("config.maxPages");
+});
+
+test("files that are dropped or chosen become documents", async ({ page, api }) => {
+  await page.goto(api.link);
+  await link(page, "Knowledge").click();
+  const dataTransfer = await page.evaluateHandle(() => {
+    const transfer = new DataTransfer();
+    transfer.items.add(new File(["# Moorings\n\nTie up at both ends."], "moorings.md"));
+    return transfer;
+  });
+  await page.getByText("Drop files here").dispatchEvent("drop", { dataTransfer });
+  await expect(page.getByRole("link", { name: /^Moorings/ })).toBeVisible();
+
+  const chosen = { name: "tolls.md", mimeType: "text/markdown", buffer: Buffer.from("# Tolls\n\nPay at the lock.") };
+  await page.getByLabel("Drop files here").setInputFiles(chosen);
+  await page.getByRole("link", { name: /^Tolls/ }).click();
+  await expect(page.getByRole("article")).toContainText("Pay at the lock.");
 });
 
 test("it catches up on what happened while it was disconnected", async ({ page, api, site, line }) => {

@@ -9,6 +9,7 @@ import { Notice } from "../parts/Notices";
 import { useMay } from "../shell/workspace";
 import { isFixed } from "./edits";
 import { Outputs } from "./Outputs";
+import { useChoices } from "./useChoices";
 import type { Editor } from "./useEditor";
 
 type Props = {
@@ -21,6 +22,7 @@ type Props = {
 
 export function NodePanel({ editor, node, type, onEdit, onClose }: Props) {
   const mayEdit = useMay("CONNECTORS_UPDATE");
+  const choices = useChoices();
   const draft = useDraft({ name: node.name, params: node.params });
   const errors = editor.pipeline.errors.nodes.filter(({ nodeId }) => nodeId === node.id);
   const storedFaults = Object.fromEntries(errors.map(({ field, message }) => [field, message]));
@@ -48,6 +50,7 @@ export function NodePanel({ editor, node, type, onEdit, onClose }: Props) {
               </Field>
               <SchemaForm
                 schema={type.paramsSchema}
+                choices={choices}
                 value={draft.value.params}
                 faults={{ ...storedFaults, ...faultsUnder("params", faults) }}
                 onChange={(params) => draft.change({ params })}

@@ -5,7 +5,7 @@ import { useId, useMemo } from "react";
 import type { Faults } from "../api/refusals";
 import { FieldNote } from "../parts/Field";
 import type { JsonObject } from "../parts/json";
-import { layOut } from "./layout";
+import { layOut, type Choices } from "./layout";
 import { textFields } from "./textFields";
 import { validator } from "./validator";
 
@@ -14,14 +14,15 @@ type Props = {
   value: JsonObject;
   faults: Faults;
   areSecrets?: boolean;
+  choices?: Choices;
   onChange: (value: JsonObject) => void;
 };
 
 const templates = { FieldTemplate, ObjectFieldTemplate, DescriptionFieldTemplate: () => null };
 
 /** The fields of a JSON Schema, for use inside a form. */
-export function SchemaForm({ schema, value, faults, areSecrets = false, onChange }: Props) {
-  const layout = useMemo(() => layOut(schema, areSecrets), [schema, areSecrets]);
+export function SchemaForm({ schema, value, faults, areSecrets = false, choices, onChange }: Props) {
+  const layout = useMemo(() => layOut(schema, areSecrets, choices), [schema, areSecrets, choices]);
   return (
     <Form
       {...layout}

@@ -3,8 +3,17 @@ import { inWords } from "../parts/formats";
 
 const TYPE_NAMES: Record<string, string> = { string: "Text", integer: "Whole number", boolean: "Yes or no" };
 
+const LONG_TEXTS = ["prompt", "system"];
+
+/** For the properties that hold an id, what there is to choose from. */
+export type Choices = Record<string, { id: string; name: string }[]>;
+
 /** A schema from the server, as a person would fill it in. */
-export function layOut(source: RJSFSchema, areSecrets: boolean): { schema: RJSFSchema; uiSchema: UiSchema } {
+export function layOut(
+  source: RJSFSchema,
+  areSecrets: boolean,
+  choices?: Choices,
+): { schema: RJSFSchema; uiSchema: UiSchema } {
   const properties: Record<string, RJSFSchema> = {};
   const uiSchema: UiSchema = { "ui:submitButtonOptions": { norender: true } };
   for (const [key, definition] of Object.entries(source.properties ?? {})) {
@@ -12,7 +21,12 @@ export function layOut(source: RJSFSchema, areSecrets: boolean): { schema: RJSFS
     const { default: fallback, ...property } = withoutNull(definition as RJSFSchema);
     properties[key] = { ...property, title: inWords(key) };
     if (property.type === "boolean" && fallback) properties[key].default = true;
-    uiSchema[key] = { ...controlFor(property, areSecrets), "ui:placeholder": placeholderFor(fallback) };
+    uiSchema[key] = { ...controlFor(key, property, areSecrets), "ui:placeholder": placeholderFor(fallback) };
+    const known = choices?.[key];
+    if (known?.length) {
+      properties[key] = { ...properties[key], title: inWords(key.replace(/Id$/, "")), enum: known.map(({ id }) => id) };
+      uiSchema[key] = { "ui:widget": "select", "ui:enumNames": known.map(({ name }) => name) };
+    }
   }
   return { schema: { type: "object", $defs: source.$defs, properties }, uiSchema };
 }
@@ -25,11 +39,11 @@ function withoutNull({ anyOf, ...property }: RJSFSchema): RJSFSchema {
   return { ...property, anyOf: options.map((option) => ({ title: named(option), ...option })) };
 }
 
-function controlFor(property: RJSFSchema, isSecret: boolean): UiSchema {
+function controlFor(key: string, property: RJSFSchema, isSecret: boolean): UiSchema {
   if (property.type === "array" && (property.items as RJSFSchema)?.type === "string") return { "ui:field": "lines" };
   if (property.type === "array" || (property.type === "object" && !property.properties)) return { "ui:field": "json" };
   if (isSecret && property.type === "string") return { "ui:widget": "password" };
-  return {};
+  return LONG_TEXTS.includes(key) ? { "ui:widget": "textarea", "ui:rows": 4 } : {};
 }
 
 const placeholderFor = (fallback: unknown) => (["string", "number"].includes(typeof fallback) ? `${fallback}` : "");

@@ -1,11 +1,14 @@
 import { useState } from "react";
 import { Empty } from "../parts/Notices";
 import { useDebounced } from "../parts/useDebounced";
+import { useMay } from "../shell/workspace";
 import { AllDocuments, SearchHits } from "./DocumentLists";
+import { DropZone } from "./DropZone";
 import { Reader } from "./Reader";
 
 export function KnowledgePage({ documentId }: { documentId?: string }) {
   const [typed, setTyped] = useState("");
+  const mayUpload = useMay("DOCUMENTS_WRITE");
   const query = useDebounced(typed.trim());
   return (
     <main className="page">
@@ -19,6 +22,7 @@ export function KnowledgePage({ documentId }: { documentId?: string }) {
             value={typed}
             onChange={(event) => setTyped(event.target.value)}
           />
+          {mayUpload && <DropZone />}
           <section className="card" aria-label="Documents">
             {query ? <SearchHits query={query} /> : <AllDocuments />}
           </section>

@@ -14,11 +14,11 @@ export function Field({ label, hint, fault, children }: Props) {
 }
 
 export function FieldNote({ id, hint, fault }: { id: string; hint?: string; fault?: string }) {
-  const note = fault || hint;
-  if (!note) return null;
+  if (!fault && !hint) return null;
   return (
-    <small id={id} className={fault ? "fault" : "quiet"}>
-      {note.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
+    <small id={id} className="quiet">
+      {fault && <small className="fault">{fault}</small>}
+      {hint?.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}
     </small>
   );
 }
