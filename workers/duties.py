@@ -8,7 +8,6 @@ import structlog
 from redis import RedisError
 
 from sluiceway.execution import upkeep
-from sluiceway.execution.engine import Engine
 from sluiceway.infra.database import is_outage
 from sluiceway.infra.services import Services
 from sluiceway.runs import leases, retention
@@ -20,7 +19,7 @@ log = structlog.get_logger()
 Duty = Callable[[], Awaitable[object]]
 
 
-def duties(services: Services, engine: Engine, courier: Courier, worker_name: str) -> list[tuple[float, Duty]]:
+def duties(services: Services, courier: Courier, worker_name: str) -> list[tuple[float, Duty]]:
     """Each with the seconds between two turns."""
 
     async def schedule() -> None:
@@ -28,7 +27,6 @@ def duties(services: Services, engine: Engine, courier: Courier, worker_name: st
             pass
 
     listed: list[tuple[float, Duty]] = [
-        (0.5, engine.renew_leases),
         (0.5, schedule),
         (1, courier.attend),
         (1, lambda: services.queue.announce_worker(worker_name)),

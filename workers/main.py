@@ -10,7 +10,7 @@ from redis import RedisError
 
 from sluiceway.execution.engine import Engine
 from sluiceway.infra import database, stalls
-from sluiceway.infra.services import Services
+from sluiceway.infra.services import Services, open_services
 from sluiceway.webhooks.courier import Courier
 from workers.actors import consuming
 from workers.duties import duties, repeat
@@ -28,8 +28,13 @@ async def work(services: Services) -> None:
 
     engine, name = Engine(services), uuid4().hex
     spare = database.create_engine(services.database_url)
-    async with consuming(services.redis_url, engine), aclosing(Courier(services)) as courier:
-        tasks = [asyncio.create_task(repeat(*duty)) for duty in duties(services, engine, courier, name)]
+    async with (
+        open_services(services.settings) as reserve,
+        consuming(services.redis_url, engine),
+        aclosing(Courier(services)) as courier,
+    ):
+        tasks = [asyncio.create_task(repeat(*duty)) for duty in duties(services, courier, name)]
+        tasks.append(asyncio.create_task(repeat(0.5, partial(engine.renew_leases, reserve))))
         tasks.append(asyncio.create_task(repeat(1, partial(stalls.end_frozen_transactions, spare))))
         log.info("working")
         await stop.wait()

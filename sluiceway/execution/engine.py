@@ -53,10 +53,13 @@ class Engine:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def renew_leases(self) -> None:
-        """Also how a worker learns that a run was cancelled, deleted or taken over."""
+    async def renew_leases(self, reserve: Services) -> None:
+        """Also how a worker learns that a run was cancelled, deleted or taken over.
+
+        It has connections of its own: a worker whose runs all wait for a lock must not be taken for dead.
+        """
         if working := dict(self._working):
-            held = await self._services.write(leases.renew, dict(working.keys()))
+            held = await reserve.write(leases.renew, dict(working.keys()))
             for (run_id, _), task in working.items():
                 if run_id not in held:
                     task.cancel()
