@@ -1,11 +1,10 @@
 """Settings come from the environment, then from `.env` in the working folder."""
 
-from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AnyHttpUrl, Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sluiceway.errors import SetupError
@@ -59,7 +58,7 @@ class Settings(BaseSettings):
     def _origins(cls, value: object) -> object:
         if not isinstance(value, str):
             return value
-        return [part if part == "*" else _origin(part) for part in _parts(value)]
+        return [part if part == "*" else bare_origin(part) for part in _parts(value)]
 
     @field_validator("s3_endpoints", mode="before")
     @classmethod
@@ -74,15 +73,6 @@ class Settings(BaseSettings):
 
 def _parts(text: str) -> list[str]:
     return [part.strip() for part in text.split(",") if part.strip()]
-
-
-def _origin(text: str) -> str:
-    """As a browser spells it."""
-    with suppress(ValidationError):
-        origin = str(AnyHttpUrl(text)).removesuffix("/")
-        if origin.count("/") == 2 and "@" not in origin:
-            return origin
-    raise ValueError("must be http:// or https:// and a host, with no path or user name")
 
 
 def load_settings() -> Settings:
