@@ -9,6 +9,9 @@ from graph.context import Operation
 from graph.parsing import Queries, Query
 from sluiceway.errors import Limit
 
+# Variables are converted before a resolver asks who is calling. Introspection, which needs no token, has few.
+_VALUES_WITHOUT_A_TOKEN = 1000
+
 
 class NotValid(Exception):
     def __init__(self, errors: list[GraphQLError]) -> None:
@@ -18,11 +21,11 @@ class NotValid(Exception):
 async def admit(
     queries: Queries, operation: Operation, text: str, name: str | None, variables: dict[str, Any] | None
 ) -> Query:
-    """Raises NotValid, a Limit, or the GraphQLError of a syntax error. The cheaper checks come first."""
+    """Raises NotValid, a refusal, or the GraphQLError of a syntax error. The cheaper checks come first."""
     await operation.authenticate()
     if token_id := operation.token_id:
         operation.caller.quotas.spend_request(token_id)
-    limits.check_variables(variables or {})
+    values = limits.count_values(variables or {})
     query = queries.read(text)
     operation.document = query.document
     size, most = query.size(name, variables or {}), operation.caller.services.settings.max_query_cost
@@ -41,4 +44,6 @@ async def admit(
     # A stranger must not push out the queries of those who have signed in.
     if token_id:
         queries.remember(query)
+    elif values > _VALUES_WITHOUT_A_TOKEN:
+        operation.principal()
     return query

@@ -33,6 +33,8 @@ _PRICES = {"markdown": 500, "flow": 100, "inputs": 20, "search": 5000, "previewP
 _SHORT_LIST = 5
 _CYCLIC_LIST = MAX_LIMIT
 _TYPES_OF_THE_SCHEMA = 100
+# Introspection needs no token, and only aliases can make its answer many times the schema.
+_ALIAS_IN_INTROSPECTION = 100
 # Fragments can double a count a thousand times over.
 _COUNTLESS = 10**15
 
@@ -73,6 +75,7 @@ class Measurement:
         }
         self._fragment_sizes: dict[str, Size] = {}
         self.size = self._selections(operation.selection_set, schema.get_root_type(operation.operation))
+        # A measurement is remembered, and variables may hold secrets.
         self._variables = {}
 
     def holds_for(self, variables: Mapping[str, Any]) -> bool:
@@ -101,10 +104,12 @@ class Measurement:
 
     def _field(self, node: FieldNode, parent: GraphQLNamedType | None) -> Size:
         name = node.name.value
-        has_fields = isinstance(parent, graphql.GraphQLObjectType | graphql.GraphQLInterfaceType)
-        definition = self._schema.get_field(parent, name) if parent and has_fields else None  # type: ignore[arg-type]
+        has_fields = graphql.GraphQLObjectType | graphql.GraphQLInterfaceType
+        definition = self._schema.get_field(parent, name) if isinstance(parent, has_fields) else None
         inner = self._selections(node.selection_set, graphql.get_named_type(definition.type) if definition else None)
         size = Size(inner.depth + 1, inner.aliases + bool(node.alias), _PRICES.get(name, 1), 0, inner.unpaged_lists)
+        if node.alias and parent and graphql.is_introspection_type(parent):
+            size.cost += _ALIAS_IN_INTROSPECTION
         if definition is None or node.selection_set is None:
             return size
         is_list = graphql.is_list_type(graphql.get_nullable_type(definition.type))

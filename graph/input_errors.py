@@ -4,19 +4,25 @@ They quote the whole input object for one wrong key, and that object may hold se
 """
 
 import re
+from functools import reduce
 from typing import Any
 
 from graphql import (
     ArgumentNode,
     DocumentNode,
     GraphQLError,
+    GraphQLInputType,
     GraphQLSyntaxError,
     ListValueNode,
     Node,
     ObjectFieldNode,
+    ValueNode,
+    ValuesOfCorrectTypeRule,
     VariableDefinitionNode,
     VariableNode,
     Visitor,
+    VisitorAction,
+    validate_input_literal,
     visit,
 )
 
@@ -46,6 +52,24 @@ def without_values(error: GraphQLError) -> str:
 
 def _kept(match: re.Match[str]) -> str:
     return "" if match.string[match.start() - 1] == "?" else f"{match['kept'] or ''}."
+
+
+class LocatedValuesRule(ValuesOfCorrectTypeRule):
+    """The stock rule points at a copy, with no place in the text, for a list or an object where a scalar belongs."""
+
+    def is_valid_value_node(self, node: ValueNode, input_type: GraphQLInputType | None) -> VisitorAction:
+        def report(error: GraphQLError, path: list[str | int]) -> None:
+            self.report_error(error if error.positions else GraphQLError(error.message, reduce(_member, path, node)))
+
+        if input_type:
+            validate_input_literal(node, input_type, report)
+        return self.SKIP
+
+
+def _member(holder: Any, step: str | int) -> Any:
+    if isinstance(step, int):
+        return holder.values[step]
+    return {field.name.value: field.value for field in holder.fields}[step]
 
 
 class InputKeys(Visitor):

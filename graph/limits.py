@@ -13,7 +13,7 @@ MAX_ALIASES = 200
 # Validation compares the fields that share a name, pair by pair.
 MAX_FIELD_COMPARISONS = 50_000
 MAX_JSON_DEPTH = 64
-MAX_JSON_VALUES = 250_000
+MAX_JSON_VALUES = 100_000
 
 
 def query_too_deep() -> Limit:
@@ -24,16 +24,17 @@ def json_too_deep() -> Limit:
     return Limit(f"The request has JSON that is nested more than {MAX_JSON_DEPTH} levels deep.", limit="jsonDepth")
 
 
-def check_variables(variables: dict[str, Any]) -> None:
+def count_values(variables: dict[str, Any]) -> int:
+    """Raises a Limit for too many, or for nesting that is too deep."""
     level: list[Any] = list(variables.values())
     count = len(level)
     for _ in range(MAX_JSON_DEPTH + 1):
         holders = [value for value in level if isinstance(value, dict | list)]
-        if not holders:
-            return
         count += sum(map(len, holders))
         if count > MAX_JSON_VALUES:
             raise Limit(f"The variables hold more than {MAX_JSON_VALUES:,} values. Send fewer.", limit="jsonValues")
+        if not holders:
+            return count
         level = list(chain.from_iterable(map(_members, holders)))
     raise json_too_deep()
 

@@ -1,22 +1,27 @@
 """Parses, measures and validates a query text. Clients send the same few again and again, so those are remembered."""
 
+import re
+from bisect import bisect_right
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any
 
 import graphql
-from graphql import DocumentNode, GraphQLError, GraphQLSchema, OperationType, TokenKind
+from graphql import DocumentNode, GraphQLError, GraphQLSchema, OperationType, Source, SourceLocation, TokenKind
 from graphql.validation.rules import overlapping_fields_can_be_merged
 from strawberry.extensions import SchemaExtension
 
 from graph import limits
 from graph.cost import Measurement, Size
+from graph.input_errors import LocatedValuesRule
 from sluiceway.errors import Limit
 
 # In characters. A parsed text takes up to 400 times its length in memory.
 _LONGEST_REMEMBERED = 20_000
 _REMEMBERED_IN_ALL = 200_000
 _MAX_ERRORS = 20
+_RULES = [LocatedValuesRule if rule is graphql.ValuesOfCorrectTypeRule else rule for rule in graphql.specified_rules]
 
 _OPENING = {TokenKind.BRACE_L, TokenKind.BRACKET_L}
 _CLOSING = {TokenKind.BRACE_R, TokenKind.BRACKET_R}
@@ -52,7 +57,7 @@ class Query:
 
     def errors(self) -> list[GraphQLError]:
         if self._errors is None:
-            errors = graphql.validate(self._schema, self.document, max_errors=_MAX_ERRORS)
+            errors = graphql.validate(self._schema, self.document, _RULES, _MAX_ERRORS)
             if errors and errors[-1].message == "Validation aborted.":
                 raise Limit("The query repeats the same fields too often. Select each once.", limit="repeatedFields")
             self._errors = errors
@@ -93,12 +98,24 @@ class AlreadyParsed(SchemaExtension):
         yield
 
 
+class _IndexedSource(Source):
+    """The stock one reads the text from its start for each error, and an answer can have thousands."""
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer(r"\r\n|[\n\r]", self.body))]
+
+    def get_location(self, position: int) -> SourceLocation:
+        line = bisect_right(self._line_starts, position)
+        return SourceLocation(line, position - self._line_starts[line - 1] + 1)
+
+
 def _parse(text: str) -> DocumentNode:
     if len(text) > limits.MAX_QUERY_LENGTH:
         most = limits.MAX_QUERY_LENGTH
         raise Limit(f"The query has more than {most:,} characters. Pass long values as variables.", limit="queryLength")
     try:
-        document = graphql.parse(text, max_tokens=limits.MAX_QUERY_TOKENS)
+        document = graphql.parse(_IndexedSource(text), max_tokens=limits.MAX_QUERY_TOKENS)
     except GraphQLError as error:
         if error.message.endswith("tokens. Parsing aborted."):
             message = f"The query has more than {limits.MAX_QUERY_TOKENS:,} tokens. Pass large values as variables."

@@ -22,14 +22,19 @@ class Batch:
         if not self.edits:
             raise Invalid({"edits": "cannot be empty"})
         if len(self.edits) > MAX_EDITS:
-            raise Limit(f"There are {len(self.edits):,} edits; the most in one call is {MAX_EDITS:,}.", limit=MAX_EDITS)
+            raise Limit(
+                f"There are {len(self.edits):,} edits; the most in one call is {MAX_EDITS:,}.", limit="flowEdits"
+            )
         saved = {*flow.nodes, *flow.edges}
         added: dict[str, str] = {}
         written: list[Node | Edge] = []
         deadline = time.thread_time() + MAX_BATCH_SECONDS
         for index, edit in enumerate(self.edits):
             if time.thread_time() > deadline:
-                raise Limit(f"These edits take more than {MAX_BATCH_SECONDS} s to apply. Send fewer, or use saveFlow.")
+                raise Limit(
+                    f"These edits take more than {MAX_BATCH_SECONDS} s to apply. Send fewer, or use saveFlow.",
+                    limit="flowEdits",
+                )
             try:
                 result = _with_ids(edit, flow, added).apply(flow)
             except Refusal as refusal:

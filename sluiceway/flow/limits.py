@@ -15,10 +15,11 @@ MAX_BATCH_SECONDS = 3
 def check_counts(nodes: int, edges: int) -> None:
     for count, most, what in ((nodes, MAX_NODES, "nodes"), (edges, MAX_EDGES, "edges")):
         if count > most:
-            raise Limit(f"The flow would have {count:,} {what}; the most is {most:,}. Delete some first.", limit=most)
+            message = f"The flow would have {count:,} {what}; the most is {most:,}. Delete some first."
+            raise Limit(message, limit="flowSize")
 
 
 def check_size(flow: Json) -> None:
     size = len(orjson.dumps(flow))
     if size > MAX_BYTES:
-        raise Limit(f"The flow would take {size:,} bytes as JSON; the most is {MAX_BYTES:,} (1 MB).", limit=MAX_BYTES)
+        raise Limit(f"The flow would take {size:,} bytes as JSON; the most is {MAX_BYTES:,} (1 MB).", limit="flowSize")

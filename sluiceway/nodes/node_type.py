@@ -12,9 +12,11 @@ import structlog
 
 from models import Json
 from sluiceway.connectors.services.service import Service
+from sluiceway.errors import Limit
 from sluiceway.flow.kinds import ROOT, Inspection, Revision
 from sluiceway.infra.inputs import model_faults
 from sluiceway.nodes.node import Node
+from sluiceway.nodes.pattern_weights import weigh, weighing
 
 log = structlog.get_logger()
 
@@ -34,7 +36,7 @@ class NodeType:
         self.param_names: Sequence[str] = [
             field.alias or name for name, field in node_class.Params.model_fields.items()
         ]
-        self._remembered = lru_cache(_REMEMBERED)(lambda encoded: self._inspect(orjson.loads(encoded)))
+        self._remembered = lru_cache(_REMEMBERED)(lambda encoded: self._weighed(orjson.loads(encoded)))
 
     def build(self, params: Json, services: Mapping[UUID, Service]) -> Node[Any]:
         node = self.node_class(self.node_class.Params.model_validate(params))
@@ -46,7 +48,16 @@ class NodeType:
 
     def inspect(self, params: Json) -> Inspection:
         encoded = orjson.dumps(params)
-        return self._remembered(encoded) if len(encoded) <= _LARGEST_REMEMBERED_BYTES else self._inspect(params)
+        if len(encoded) > _LARGEST_REMEMBERED_BYTES:
+            return self._inspect(params)
+        inspection, weights = self._remembered(encoded)
+        for source, weight in weights.items():
+            weigh(source, weight)
+        return inspection
+
+    def _weighed(self, params: Json) -> tuple[Inspection, Mapping[str, int]]:
+        with weighing() as weights:
+            return self._inspect(params), weights
 
     def _inspect(self, params: Json) -> Inspection:
         try:
@@ -57,6 +68,8 @@ class NodeType:
                 tuple(_ids(params, self.node_class.folder_params)),
                 tuple((param, id, types[param]) for param, id in _ids(params, types)),
             )
+        except Limit:
+            raise
         except Exception as error:
             # A plug-in's bug must not make the pipeline unreadable, or nobody could mend the node.
             log.exception("a node type could not check its params", type=self.name)

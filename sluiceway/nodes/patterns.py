@@ -3,10 +3,12 @@
 import re
 import time
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import re2
 
 from sluiceway.errors import ItemFailure
+from sluiceway.nodes.pattern_weights import weigh
 
 MAX_PATTERN_LENGTH = 2000
 MAX_GROWTH = 1_000_000
@@ -14,14 +16,38 @@ MAX_SECONDS = 10
 
 _OPTIONS = re2.Options()
 _OPTIONS.log_errors = False
-# It also bounds the time to compile, which the API spends on every pattern that it checks.
 _OPTIONS.max_mem = 2 << 20
+# The time to compile repeats, as in `a{0,1000}a{0,1000}`, grows with the square of their size. So a pattern is first
+# tried in little memory, less its Unicode classes, which are large but take time only in proportion.
+_OUTLINE_OPTIONS = re2.Options()
+_OUTLINE_OPTIONS.log_errors = False
+_OUTLINE_OPTIONS.max_mem = 256 << 10
+_UNICODE_CLASS = re.compile(r"(\\\\)|\\[pP](?:\{\^?\w+\}|\w)")
+
+# These follow the times measured for the worst cases.
+_WEIGHT_OF_A_CLASS = 300
+_WEIGHT_OF_TOO_LARGE = 200_000
+_SQUARES_PER_WEIGHT = 400
 
 _ESCAPE = re.compile(r"\\(?:g<(\w+)>|([0-9]{1,2})|(.?))", re.DOTALL)
 _ESCAPED = {"n": "\n", "t": "\t", "\\": "\\"}
 
 # Literal text, and the numbers of groups.
 Template = Sequence[str | int]
+
+
+def _compile(source: str) -> Any:
+    plain, classes = _UNICODE_CLASS.subn(lambda found: found[1] or r"\w", source)
+    weight = classes * _WEIGHT_OF_A_CLASS
+    weigh(source, weight)
+    try:
+        outline = re2.compile(plain, _OUTLINE_OPTIONS)
+    except re2.error:
+        # For an error that quotes the pattern as it was written.
+        outline = re2.compile(source, _OUTLINE_OPTIONS)
+    compiled = re2.compile(source, _OPTIONS)
+    weigh(source, weight + compiled.programsize + outline.programsize**2 // _SQUARES_PER_WEIGHT)
+    return compiled
 
 
 class Pattern:
@@ -31,9 +57,11 @@ class Pattern:
         if not 0 < len(source) <= MAX_PATTERN_LENGTH:
             raise ValueError(f"must have from 1 to {MAX_PATTERN_LENGTH} characters")
         try:
-            self._compiled = re2.compile(source, _OPTIONS)
+            self._compiled = _compile(source)
         except re2.error as error:
             cause = error.args[0].decode(errors="replace")
+            if "too large" in cause:
+                weigh(source, _WEIGHT_OF_TOO_LARGE)
             raise ValueError(f"is not a valid RE2 pattern: {cause}") from None
 
     def occurs_in(self, text: str) -> bool:

@@ -9,6 +9,7 @@ from sluiceway.accounts.context import Context
 from sluiceway.errors import Conflict, Refusal
 from sluiceway.flow.limits import check_size
 from sluiceway.flow.shape import Flow
+from sluiceway.nodes.pattern_weights import weighing
 from sluiceway.nodes.registry import node_types
 from sluiceway.pipelines.editing import check_revision, editing
 
@@ -31,7 +32,11 @@ async def edit_flow(ctx: Context, pipeline_id: UUID, edit: Edit[T], base_revisio
     async with editing(ctx, pipeline_id) as pipeline:
         flow = Flow(pipeline.flow, node_types())
         try:
-            written = edit.apply(flow)
+            with weighing():
+                written = edit.apply(flow)
+                # The patterns of the nodes that the edit left alone count too.
+                for node in flow.nodes.values():
+                    flow.outputs(node)
         except Refusal as refusal:
             # A retry finds its own work and a stale revision. Naming the node or edge is the more useful answer.
             if not isinstance(refusal, Conflict):

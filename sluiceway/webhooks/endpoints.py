@@ -47,7 +47,7 @@ async def create_webhook(ctx: Context, workspace_id: UUID, changes: Changes) -> 
     _apply(ctx.services.vault, webhook, changes)
     count = await ctx.session.scalar(select(func.count()).where(Webhook.workspace_id == workspace_id))
     if (count or 0) >= MAX_WEBHOOKS:
-        raise Limit(f"A workspace can have {MAX_WEBHOOKS} webhooks. Delete one first.")
+        raise Limit(f"A workspace can have {MAX_WEBHOOKS} webhooks. Delete one first.", limit="webhooks")
     created = _with_new_secret(ctx.services.vault, webhook)
     ctx.session.add(webhook)
     return created

@@ -10,6 +10,7 @@ from sluiceway.flow.kinds import OUTPUT
 from sluiceway.flow.limits import check_counts
 from sluiceway.flow.shape import END, FIXED_TYPES, START, Flow, Node, Wire
 from sluiceway.infra.inputs import Faults, name_faults, refuse
+from sluiceway.nodes.pattern_weights import weighing
 from sluiceway.nodes.registry import node_types
 from sluiceway.pipelines.as_code.definition import ONLY_OUTPUT, NodePart, folder_path, same
 from sluiceway.pipelines.as_code.names import Names, connector_keys, find_output, folder_keys
@@ -33,8 +34,9 @@ async def draft_flow(parts: Mapping[str, NodePart], stored: Json, names: Names) 
     refuse(faults)
 
     was, flow = Flow(stored, node_types()), Flow(stored, node_types())
-    nodes = _set_nodes(flow, types, params)
-    wires = dict.fromkeys(wire for name, part in parts.items() for wire in _wires(flow, nodes, name, part, faults))
+    with weighing():
+        nodes = _set_nodes(flow, types, params)
+        wires = dict.fromkeys(wire for name, part in parts.items() for wire in _wires(flow, nodes, name, part, faults))
     flow.edges = {id: edge for id, edge in flow.edges.items() if edge.wire in wires}
     kept = {edge.wire for edge in flow.edges.values()}
     for wire in wires:
