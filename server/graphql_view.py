@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import AsyncIterator, Callable, Collection, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from typing import Any, cast
 
 import orjson
@@ -38,7 +38,7 @@ class GraphQLView(GraphQL[Caller, None]):
     request_adapter_class = _Request
     websocket_adapter_class = WebSocketAdapter
 
-    def __init__(self, schema: Schema, stopping: asyncio.Event, allowed_origins: Collection[str]) -> None:
+    def __init__(self, schema: Schema, stopping: asyncio.Event, allowed_origins: Sequence[str]) -> None:
         super().__init__(
             schema,
             subscription_protocols=(GRAPHQL_TRANSPORT_WS_PROTOCOL, GRAPHQL_WS_PROTOCOL, GRAPHQL_SSE_PROTOCOL),
