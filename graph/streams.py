@@ -5,7 +5,7 @@ nothing else, so the answer depends on no more than the sharing key holds.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Hashable
+from collections.abc import AsyncGenerator, Awaitable, Hashable
 from contextlib import aclosing
 from typing import Any, cast
 from weakref import WeakKeyDictionary
@@ -24,8 +24,11 @@ from sluiceway.accounts.permissions import Principal
 from sluiceway.errors import Unavailable
 from sluiceway.infra.database import RETRY_SECONDS, to_json
 
+Answer = ExecutionResult | asyncio.Task[ExecutionResult]
+Execution = graphql.ExecutionResult | Awaitable[graphql.ExecutionResult]
+
 # An event's answers live as long as the event does.
-_answers: WeakKeyDictionary[object, dict[Hashable, asyncio.Task[ExecutionResult]]] = WeakKeyDictionary()
+_answers: WeakKeyDictionary[object, dict[Hashable, Answer]] = WeakKeyDictionary()
 
 
 class Subscription:
@@ -54,7 +57,9 @@ class Subscription:
                 request = (self._query, self._name, to_json(self._variables), caller.base_url)
                 async with aclosing(events):
                     async for event in events:
-                        yield await self._shared_answer(event, request, watcher.current_principal())
+                        answer = self._shared_answer(event, request, watcher.current_principal())
+                        # One subscriber leaving must not cancel it for the others.
+                        yield answer if isinstance(answer, ExecutionResult) else await asyncio.shield(answer)
                         failure = ExecutionResult
         except Exception as error:
             yield failure(None, coded_exception(error))
@@ -70,29 +75,38 @@ class Subscription:
             return events.errors or []
         return cast("AsyncGenerator[object, None]", events)
 
-    async def _shared_answer(self, event: object, request: Hashable, principal: Principal) -> ExecutionResult:
-        answers = _answers.setdefault(event, {})
+    def _shared_answer(self, event: object, request: Hashable, principal: Principal) -> Answer:
+        answers = _answers.get(event) or _answers.setdefault(event, {})
         key = (request, *principal.grants.items())
-        if key not in answers:
-            answers[key] = asyncio.create_task(self._answer(event, principal))
-        # One subscriber leaving must not cancel it for the others.
-        return answers[key].result() if answers[key].done() else await asyncio.shield(answers[key])
-
-    async def _answer(self, event: object, principal: Principal) -> ExecutionResult:
-        while True:
-            result = await await_maybe(
-                graphql.execute(
-                    self._schema._schema,
-                    self._document,
-                    root_value=event,
-                    context_value=Operation(self._opening.caller, principal),
-                    variable_values=self._variables,
-                    operation_name=self._name,
-                    executor_class=self._schema.execution_context_class,
-                )
+        if (answer := answers.get(key)) is None:
+            # With nothing to read it is ready at once, and each subscriber is woken once, not twice.
+            result = self._execute(event, principal)
+            answer = answers[key] = (
+                self._with_codes(result)
+                if isinstance(result, graphql.ExecutionResult)
+                else asyncio.create_task(self._when_read(result, event, principal))
             )
-            errors = coded(result.errors or (), self._document)
+        return answer
+
+    async def _when_read(self, execution: Execution, event: object, principal: Principal) -> ExecutionResult:
+        while True:
+            result = self._with_codes(await await_maybe(execution))
             # An event is sent once, so it waits for the database rather than go out with holes.
-            if not any(error.extensions and error.extensions["code"] == Unavailable.code for error in errors):
-                return ExecutionResult(result.data, errors or None)
+            if not any((error.extensions or {}).get("code") == Unavailable.code for error in result.errors or ()):
+                return result
             await asyncio.sleep(RETRY_SECONDS)
+            execution = self._execute(event, principal)
+
+    def _execute(self, event: object, principal: Principal) -> Execution:
+        return graphql.execute(
+            self._schema._schema,
+            self._document,
+            root_value=event,
+            context_value=Operation(self._opening.caller, principal),
+            variable_values=self._variables,
+            operation_name=self._name,
+            executor_class=self._schema.execution_context_class,
+        )
+
+    def _with_codes(self, result: graphql.ExecutionResult) -> ExecutionResult:
+        return ExecutionResult(result.data, coded(result.errors or (), self._document) or None)

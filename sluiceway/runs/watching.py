@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
 
-from sqlalchemy import inspect, select
+from sqlalchemy import bindparam, inspect, select
 
 from models import IN_FLIGHT, Event, EventLog, Pipeline, Run
 from sluiceway.accounts.context import Context
@@ -21,6 +21,13 @@ from sluiceway.pipelines.definitions import read_pipeline
 PROGRESS_INTERVAL_SECONDS = 0.25
 # A subscriber that falls further behind than this reads the log for itself.
 EVENT_BUFFER = 1000
+
+_EVENTS = select(Event).where(Event.workspace_id == bindparam("workspace"), Event.number > bindparam("after"))
+_OLDEST_EVENTS = _EVENTS.order_by(Event.number).limit(bindparam("limit"))
+_NEWEST_EVENTS = _EVENTS.order_by(Event.number.desc()).limit(bindparam("limit"))
+_RUN_WITH_PIPELINE = (
+    select(Run, Pipeline).join(Pipeline, Pipeline.id == Run.pipeline_id).where(Run.id == bindparam("id"))
+)
 
 
 async def watch_run(watcher: Watcher, id: UUID) -> AsyncGenerator[Run, None]:
@@ -55,8 +62,7 @@ async def _read_first(ctx: Context, id: UUID) -> Run:
 
 
 async def _read_with_pipeline(tx: Transaction, id: UUID) -> Run | None:
-    query = select(Run, Pipeline).join(Pipeline, Pipeline.id == Run.pipeline_id).where(Run.id == id)
-    row = (await tx.session.execute(query)).first()
+    row = (await tx.session.execute(_RUN_WITH_PIPELINE, {"id": id})).first()
     return None if row is None else _remembering(*row)
 
 
@@ -102,8 +108,8 @@ async def watch_events(
     watcher: Watcher, workspace_id: UUID, pipeline_id: UUID | None, after: str | None
 ) -> AsyncGenerator[Event, None]:
     async def newest(tx: Transaction, last: Event | None) -> list[Event]:
-        query = select(Event).where(Event.workspace_id == workspace_id, Event.number > (last.number if last else head))
-        return list(await tx.session.scalars(query.order_by(Event.number.desc()).limit(EVENT_BUFFER)))[::-1]
+        values = {"workspace": workspace_id, "after": last.number if last else head, "limit": EVENT_BUFFER}
+        return list(await tx.session.scalars(_NEWEST_EVENTS, values))[::-1]
 
     watcher.confine_to(workspace_id)
     head = watcher.principal.event_heads[workspace_id]
@@ -137,8 +143,8 @@ async def _check_pipeline(ctx: Context, workspace_id: UUID, pipeline_id: UUID, p
 
 
 async def _events_after(ctx: Context, workspace_id: UUID, position: int) -> list[Event]:
-    query = select(Event).where(Event.workspace_id == workspace_id, Event.number > position)
-    events = list(await ctx.session.scalars(query.order_by(Event.number).limit(EVENT_BUFFER)))
+    values = {"workspace": workspace_id, "after": position, "limit": EVENT_BUFFER}
+    events = list(await ctx.session.scalars(_OLDEST_EVENTS, values))
     if events and events[0].number == position + 1:
         return events
     log = await ctx.session.get(EventLog, workspace_id)
