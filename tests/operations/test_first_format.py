@@ -1,0 +1,31 @@
+import asyncio
+import json
+from zipfile import ZipFile
+
+from server.backup.restoring import restore
+from sluiceway.infra.settings import Settings
+from tests.operations.make_first_format import BACKUP, RECORD
+from tests.operations.populated import SERVICE_KEY, seen_by
+
+
+async def test_a_database_of_the_first_format_opens_whole_and_goes_on_working(own_stack, servers, tmp_path):
+    async with servers.database(migrated=False) as url:
+        await asyncio.to_thread(restore, Settings(_env_file=None, database_url=url, data_dir=tmp_path), BACKUP)
+        # The addresses in it are no longer ours, so none is allowed.
+        stack = await own_stack(database_url=url, data_dir=tmp_path, allowed_networks="")
+        for name, table in json.loads(ZipFile(BACKUP).read("manifest.json"))["tables"].items():
+            [[rows]] = await stack.sql(f"SELECT count(*) FROM {name}")
+            assert rows == table["rows"] > 0, name
+
+        record = json.loads(RECORD.read_text())
+        api = stack.client(record["token"])
+        api.workspace_id = record["workspaceId"]
+        assert await seen_by(api, record["query"]) == record["seen"]
+        [[sealed]] = await stack.sql("SELECT sealed_secrets FROM connectors WHERE type = 'HTTP'")
+        assert SERVICE_KEY in str(stack.services.vault.unseal(sealed))
+
+        worker = await stack.start_worker()
+        [pending] = [run for run in record["seen"]["workspace"]["runs"]["items"] if run["status"] == "PENDING"]
+        finished = await api.wait(pending["id"])
+        assert (finished.status, finished.documentsIndexed) == ("SUCCEEDED", 1)
+        await worker.kill()

@@ -1,0 +1,34 @@
+import asyncio
+import json
+
+from tests.support import eventually
+
+
+def lines_of(log, **having):
+    lines = [json.loads(line) for line in log.read_text().split("\n")[:-1]]
+    return [line for line in lines if having.items() <= line.items()]
+
+
+async def test_lines_carry_the_id_of_their_request_or_run(own_stack, site, tmp_path):
+    stack, log = await own_stack(serve=False), tmp_path / "log"
+    served, _ = await asyncio.gather(
+        stack.start_api(log=log, log_level="debug"), stack.start_worker(log=log, log_level="debug")
+    )
+    stack.url = served.url
+    api = await stack.sign_in()
+    run = await api.run((await api.pipeline(site.page("/"), saveToKb=False)).id)
+    assert lines_of(log, run_id=run.id)
+
+    await stack.sql("ALTER TABLE pipeline_runs RENAME COLUMN created_at TO made_at")
+    query = {"query": f'{{ run(id: "{run.id}") {{ id }} }}'}
+    by_graphql = await api.http.post(f"{api.url}/graphql", json=query, headers=api.headers)
+    by_route = await api.get(run.resultUrl)
+    assert by_graphql.headers["X-Request-Id"] != by_route.headers["X-Request-Id"]
+    for response, status in ((by_graphql, 200), (by_route, 500)):
+        id, [error] = response.headers["X-Request-Id"], (await response.json())["errors"]
+        assert error["extensions"] == {"code": "INTERNAL", "requestId": id}
+        assert "created_at" not in error["message"]
+        await eventually(lambda id=id, status=status: lines_of(log, request_id=id, status=status))
+        [failure] = lines_of(log, request_id=id, level="error")
+        assert "created_at" in failure["exception"]
+    assert api.secret not in log.read_text()
