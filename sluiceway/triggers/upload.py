@@ -9,7 +9,7 @@ from models import Original, Run, RunTrigger
 from sluiceway.accounts.context import Context, Lock
 from sluiceway.accounts.permissions import Permission, Principal
 from sluiceway.connectors.files import MAX_FILE_BYTES, TOO_LARGE
-from sluiceway.errors import Invalid, Limit
+from sluiceway.errors import Invalid, Limit, Refusal
 from sluiceway.extract.media_types import essence
 from sluiceway.infra import blobs, discarding
 from sluiceway.infra.inputs import storable
@@ -62,10 +62,10 @@ async def upload_files(
     try:
         originals = [await _store(services, file, f"{prefix}{uuid4().hex}/") async for file in files]
         principal = await reauthenticate()
-    except Exception:
+        return await services.write(lambda tx: _start(Context.of(tx, principal), request, prefix, originals))
+    except Refusal:  # After any other error the commit may have landed, so the files are left to the sweep.
         await discarding.delete_now(services, [prefix])
         raise
-    return await services.write(lambda tx: _start(Context.of(tx, principal), request, prefix, originals))
 
 
 async def _admit(ctx: Context, request: Request) -> None:
