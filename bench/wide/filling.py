@@ -34,6 +34,12 @@ async def fill(stack: Stack, runner: Runner, site: str, size: Size) -> dict[str,
     await stack.copy_pipeline(quick, size.pipelines)
     await add_runs(stack, [crawler], 1, size.runs)
     flow, last_node = await chain_of(stack, max(size.nodes, 3))
+    await stack.api(
+        'mutation($id: ID!, $last: ID!) { addEdge(pipelineId: $id, input: {source: $last, target: "end"}) '
+        "{ edge { id } } }",
+        id=flow,
+        last=last_node,
+    )
     await stack.database.execute("VACUUM ANALYZE")
     return {
         "workspace": stack.workspace_id,

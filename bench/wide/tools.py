@@ -30,7 +30,8 @@ async def time_all(stack: Stack, ids: dict[str, str]) -> dict[str, float]:
         await call("read_document", documentId=ids["document"])
         await call("get_pipeline", pipelineId=ids["flow"])
         await call("update_pipeline", pipelineId=ids["flow"], changes={"name": f"Flow {round}"})
-        await call("edit_flow", pipelineId=ids["flow"], edits=[{"addNode": {"type": "Label"}}])
+        rename = {"updateNode": {"nodeId": ids["last_node"], "name": f"Last {round}"}}
+        await call("edit_flow", pipelineId=ids["flow"], edits=[rename])
         await call("preview_pipeline", pipelineId=ids["quick"], url=ids["page"])
         await call("create_connector", connector={"name": f"Web {round}", "type": "WEB"})
         pipeline = {"name": f"New {round}", "connectorId": ids["connector"], "config": {"urls": [ids["page"]]}}
