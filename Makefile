@@ -51,6 +51,7 @@ format: install
 
 schema: install
 	$(BIN)/sluiceway schema > schema.graphql
+	$(BIN)/python docs/make_reference.py > docs/reference.md
 
 bench: install
 	$(BIN)/python -m bench --peers $(ROWS)

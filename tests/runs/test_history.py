@@ -13,7 +13,7 @@ RUNS = """query ($id: ID!, $filter: RunFilter, $limit: Int! = 200, $offset: Int!
         total nextCursor items { id totalDurationMs }
     } }
 }"""
-NESTED = """query ($id: ID!, $limit: Int!) { workspace(id: $id) { pipelines { items {
+NESTED = """query ($id: ID!, $limit: Int!) { workspace(id: $id) { pipelines(limit: 5) { items {
     connector { name } createdBy { email } lastRun { id } stats { total }
     runs(limit: $limit) { total items { totalDurationMs inputs pipeline { name } items { total items { key } } } }
 } } } }"""
