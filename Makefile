@@ -2,7 +2,7 @@ PYTHON ?= python3
 UV := .uv/bin/uv
 BIN := .venv/bin
 
-.PHONY: install ui run demo test test-ui chaos lint format schema bench quality
+.PHONY: install ui run demo test test-ui test-package chaos lint format schema bench quality
 
 install: .venv/.installed
 
@@ -35,6 +35,9 @@ test-ui: install ui/tests/node_modules/.package-lock.json
 	$(BIN)/python ui/bundle.py --packages
 	npm run --prefix ui check
 	npm test --prefix ui/tests
+
+test-package: install
+	$(BIN)/pytest tests/operations/package_check.py
 
 chaos: install
 	$(BIN)/python -m tests.chaos $(if $(SEED),--seed $(SEED))
