@@ -12,5 +12,7 @@ export default defineConfig({
     license: { fileName: "licenses.md" },
   },
   worker: { format: "es" },
+  // The development server is for the console: its bundler cannot load GraphiQL's workers.
+  optimizeDeps: { entries: ["index.html"] },
   server: { proxy: { "/graphql": { target: "http://127.0.0.1:8000", ws: true } } },
 });
