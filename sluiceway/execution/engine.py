@@ -42,6 +42,8 @@ class Engine:
         self._services = services
         self._http = Http(services.settings.allowed_networks)
         self._parsers = ParserPool()
+        # The rest of the pool stays free for new runs and for the periodic duties.
+        self._connections = asyncio.Semaphore(database.POOL_SIZE // 3)
         self._tasks: set[asyncio.Task[None]] = set()
         # By run and attempt: for a moment, a run that this worker lost and took again is here twice.
         self._working: dict[tuple[UUID, int], asyncio.Task[bool]] = {}
@@ -105,7 +107,7 @@ class Engine:
         plan, run = opening.plan, opening.plan.run
         log.debug("working on a run", pipeline_id=str(run.pipeline_id), attempt=run.attempt)
         io = Io(self._http, opening.pacer, self._services.find_program)
-        work = Slice(self._services, plan, opening.tally, io, self._parsers)
+        work = Slice(self._services, plan, opening.tally, io, self._parsers, self._connections)
         task = self._working[run.id, run.attempt] = asyncio.create_task(work.work())
         keeper = asyncio.create_task(turn.keep(work.wind_down))
         try:

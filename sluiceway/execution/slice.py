@@ -1,7 +1,7 @@
 """One stretch of work on a run: take items from the frontier, visit them side by side, commit them in batches."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 
 from sluiceway.accounts.credit import OutOfCredit
 from sluiceway.connectors.io import Io
@@ -27,7 +27,11 @@ LINGER_SECONDS = 0.1
 
 
 class Slice:
-    def __init__(self, services: Services, plan: Plan, tally: Tally, io: Io, parsers: ParserPool) -> None:
+    def __init__(
+        self, services: Services, plan: Plan, tally: Tally, io: Io, parsers: ParserPool, connections: asyncio.Semaphore
+    ) -> None:
+        """`connections` is the share of the database's connections that runs under way take turns with."""
+        self._connections = connections
         self._services = services
         self._plan = plan
         self._io = io
@@ -59,10 +63,15 @@ class Slice:
         """Returns whether the run has ended."""
         out_of_credit = False
         try:
-            while await self._take_more():
-                await self._commit(await self._next_batch())
-                if self._committer.has_ended:
-                    return True
+            await self._take_more()
+            while self._taken:
+                await self._wait_for_batch()
+                # A run's first batch goes ahead, so a short run never waits behind the long ones.
+                async with self._connections if self._committer.tally.checkpoint.pages else nullcontext():
+                    await self._commit(self._take_batch())
+                    if self._committer.has_ended:
+                        return True
+                    await self._take_more()
         except OutOfCredit:
             out_of_credit = True
         finally:
@@ -78,8 +87,7 @@ class Slice:
         await self._committer.end(out_of_credit=out_of_credit)
         return True
 
-    async def _take_more(self) -> bool:
-        """Returns whether any item is under way."""
+    async def _take_more(self) -> None:
         room = MAX_UNCOMMITTED - len(self._taken)
         allowance = self._allowance() - len(self._taken)
         if room and not self._winding_down and (allowance > 0 or not self._taken):
@@ -87,7 +95,6 @@ class Slice:
                 allowance -= not entry.is_revisit
                 if entry.is_revisit or allowance >= 0:
                     self._taken[entry.key_hash] = asyncio.create_task(self._visit(entry))
-        return bool(self._taken)
 
     def _allowance(self) -> int:
         """How many more pages maxPages and the credit allow."""
@@ -112,13 +119,15 @@ class Slice:
             del self._taken[entry.key_hash]
             self._changed.set()
 
-    async def _next_batch(self) -> list[Visit]:
+    async def _wait_for_batch(self) -> None:
         while self._taken and not self._visited:
             await self._change()
         with suppress(TimeoutError):
             async with asyncio.timeout(LINGER_SECONDS):
                 while len(self._visited) < min(BATCH_ITEMS, len(self._taken)):
                     await self._change()
+
+    def _take_batch(self) -> list[Visit]:
         batch: list[Visit] = []
         weight = 0
         while self._visited and len(batch) < BATCH_ITEMS and weight < BATCH_WEIGHT:
