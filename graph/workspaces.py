@@ -75,8 +75,8 @@ class Workspace(
 class Query:
     @strawberry.field(description="A workspace that the caller is a member of.", graphql_type=Workspace | None)
     @staticmethod
-    async def workspace(info: Info, id: WorkspaceId) -> models.Workspace:
-        return await info.context.read(workspaces.find_workspace, parse_id(id))
+    def workspace(info: Info, id: WorkspaceId) -> models.Workspace:
+        return info.context.principal().workspace_at_sign_in(parse_id(id))
 
 
 @strawberry.type

@@ -1,11 +1,11 @@
 """Who is asking, and what they may do in each workspace."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum, auto
 from uuid import UUID
 
-from models import Role, Token
+from models import Role, Token, Workspace
 from sluiceway.errors import Forbidden, NotFound
 
 
@@ -40,6 +40,8 @@ class Principal:
     grants: Mapping[UUID, frozenset[Permission]]
     # Each workspace's latest event when the token was checked, which is before anything else is read.
     event_heads: Mapping[UUID, int]
+    # The workspaces as they were then. Most queries start at one, and this saves them a statement.
+    workspaces: Mapping[UUID, Workspace] = field(default_factory=dict)
 
     @property
     def user_id(self) -> UUID:
@@ -55,5 +57,9 @@ class Principal:
                 permission=permission.name,
             )
 
+    def workspace_at_sign_in(self, id: UUID) -> Workspace:
+        self.require(id, None)
+        return self.workspaces[id]
+
     def within(self, workspace_id: UUID) -> "Principal":
-        return replace(self, grants={workspace_id: self.grants[workspace_id]})
+        return replace(self, grants={workspace_id: self.grants[workspace_id]}, workspaces={})

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from sqlalchemy import ARRAY, ColumnElement, Uuid, any_, bindparam, delete, exists, func, or_, select
 
-from models import EventLog, Member, Role, Token
+from models import EventLog, Member, Role, Token, Workspace
 from sluiceway.accounts import users, workspaces
 from sluiceway.accounts.context import Context, Lock
 from sluiceway.accounts.permissions import ROLE_PERMISSIONS, Permission, Principal, permissions_of
@@ -33,7 +33,8 @@ _ROLES = (
     .where(or_(Token.expires_at.is_(None), Token.expires_at > func.statement_timestamp()))
 )
 _ACCESS_BY_SECRET = (
-    _ROLES.add_columns(Token, func.coalesce(EventLog.head, 0))
+    _ROLES.add_columns(Token, Workspace, func.coalesce(EventLog.head, 0).label("head"))
+    .outerjoin(Workspace, Workspace.id == Member.workspace_id)
     .outerjoin(EventLog, EventLog.workspace_id == Member.workspace_id)
     .where(Token.secret_hash == bindparam("secret_hash"))
 )
@@ -46,9 +47,13 @@ async def authenticate(tx: Transaction, authorization_header: str) -> Principal:
             rows = (await tx.session.execute(_ACCESS_BY_SECRET, {"secret_hash": _hash(secret)})).all()
             if not rows:
                 raise Unauthenticated("This token is unknown, revoked or expired. `sluiceway token` prints a new one.")
-            roles = {workspace_id: role for workspace_id, role, _, _ in rows if workspace_id}
-            event_heads = {workspace_id: head for workspace_id, _, _, head in rows if workspace_id}
-            return Principal(rows[0].Token, grants_of(rows[0].Token, roles), event_heads)
+            token, memberships = rows[0].Token, [row for row in rows if row.workspace_id]
+            return Principal(
+                token,
+                grants_of(token, {row.workspace_id: row.role for row in memberships}),
+                event_heads={row.workspace_id: row.head for row in memberships},
+                workspaces={row.workspace_id: row.Workspace for row in memberships},
+            )
     raise Unauthenticated(HOW_TO_SIGN_IN)
 
 

@@ -39,12 +39,8 @@ async def rename_workspace(ctx: Context, id: UUID, name: str) -> Workspace:
     return workspace
 
 
-async def find_workspace(ctx: Context, id: UUID) -> Workspace:
-    return await ctx.workspace(id, None)
-
-
 async def read_workspace(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, Workspace]:
-    return {workspace_id: await find_workspace(ctx, workspace_id)}
+    return {workspace_id: await ctx.workspace(workspace_id, None)}
 
 
 async def read_owners(ctx: Context, _: UUID, workspace_ids: Sequence[UUID]) -> dict[UUID, User]:
