@@ -19,6 +19,7 @@ from sluiceway.infra.services import Services, Transaction
 
 P = ParamSpec("P")
 T = TypeVar("T")
+V = TypeVar("V")
 
 
 @dataclass
@@ -48,6 +49,7 @@ class Operation:
         self.listed_objects = 0
         self._principal: Principal | Exception = principal or Unauthenticated(tokens.HOW_TO_SIGN_IN)
         self._loaders: dict[Hashable, DataLoader[UUID, Any]] = {}
+        self._derived: dict[Hashable, tuple[object, Any]] = {}
 
     async def authenticate(self) -> None:
         """Read who is asking, at the start and again after a change to their access.
@@ -78,6 +80,7 @@ class Operation:
         self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         self._loaders.clear()
+        self._derived.clear()
         return await self.caller.services.write(self._as_caller(rule, *args, **kwargs))
 
     async def load(
@@ -102,6 +105,15 @@ class Operation:
             self._loaders[key] = DataLoader(read_many)
         share: T | None = await self._loaders[key].load(id)
         return share
+
+    def derive(self, compute: Callable[[V], T], value: V) -> T:
+        """What several fields need of one object, computed once."""
+        key = (compute, id(value))
+        if key not in self._derived:
+            # The value is kept too, so that no other takes its id.
+            self._derived[key] = value, compute(value)
+        result: T = self._derived[key][1]
+        return result
 
     def _as_caller(
         self, rule: Callable[Concatenate[Context, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs

@@ -73,8 +73,12 @@ class UnwiredHandle:
     label: str | None = field("What the output stands for, such as a router's keyword.")
 
 
+def _review(pipeline: models.Pipeline, info: Info) -> review.Review:
+    return info.context.derive(review_of, pipeline.flow)
+
+
 async def _errors(pipeline: models.Pipeline, info: Info) -> review.Errors:
-    reviewed = review_of(pipeline)
+    reviewed = _review(pipeline, info)
     load, workspace_id, connector_ids = info.context.load, pipeline.workspace_id, list(reviewed.connector_ids)
     folders = await asyncio.gather(*(load(find_folders, workspace_id, id) for id in reviewed.folder_ids))
     types = await asyncio.gather(*(load(find_connector_types, workspace_id, id) for id in connector_ids))
@@ -89,13 +93,13 @@ class PipelineFlow:
 
     @strawberry.field(description="The flow's nodes, Start and End among them.", graphql_type=list[FlowNode])
     @staticmethod
-    def nodes(pipeline: Parent[models.Pipeline]) -> list[shape.Node]:
-        return list(review_of(pipeline).flow.nodes.values())
+    def nodes(pipeline: Parent[models.Pipeline], info: Info) -> list[shape.Node]:
+        return list(_review(pipeline, info).flow.nodes.values())
 
     @strawberry.field(description="The wires between the nodes.", graphql_type=list[FlowEdge])
     @staticmethod
-    def edges(pipeline: Parent[models.Pipeline]) -> list[shape.Edge]:
-        return list(review_of(pipeline).flow.edges.values())
+    def edges(pipeline: Parent[models.Pipeline], info: Info) -> list[shape.Edge]:
+        return list(_review(pipeline, info).flow.edges.values())
 
     @strawberry.field(description="Whether the flow can run: true exactly when `errors` is empty.")
     @staticmethod
@@ -112,5 +116,5 @@ class PipelineFlow:
         graphql_type=list[UnwiredHandle],
     )
     @staticmethod
-    def unwired_handles(pipeline: Parent[models.Pipeline]) -> list[review.UnwiredHandle]:
-        return list(review_of(pipeline).unwired_handles())
+    def unwired_handles(pipeline: Parent[models.Pipeline], info: Info) -> list[review.UnwiredHandle]:
+        return list(_review(pipeline, info).unwired_handles())

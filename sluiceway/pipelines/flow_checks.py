@@ -2,9 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from uuid import UUID
-from weakref import WeakKeyDictionary
 
-from models import Json, Pipeline
+from models import Json
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
 from sluiceway.connectors.services import lookup
@@ -16,18 +15,9 @@ from sluiceway.infra.services import Transaction
 from sluiceway.knowledge import folders
 from sluiceway.nodes.registry import node_types
 
-_reviews: WeakKeyDictionary[Pipeline, tuple[Json, Review]] = WeakKeyDictionary()
 
-
-def review_of(pipeline: Pipeline) -> Review:
-    """The review of the flow in this copy of the row. It is made once, and lives as long as the copy."""
-    if not isinstance(pipeline, Pipeline):
-        # The plain row of a list, which cannot be referred to weakly.
-        return Review(Flow(pipeline.flow, node_types()))
-    known = _reviews.get(pipeline)
-    if known is None or known[0] is not pipeline.flow:
-        known = _reviews[pipeline] = pipeline.flow, Review(Flow(pipeline.flow, node_types()))
-    return known[1]
+def review_of(flow: Json) -> Review:
+    return Review(Flow(flow, node_types()))
 
 
 async def find_folders(ctx: Context, workspace_id: UUID, ids: Sequence[UUID]) -> dict[UUID, UUID]:
@@ -62,7 +52,7 @@ async def require_valid(tx: Transaction, workspace_id: UUID, flow: Json) -> None
 
 
 async def _check(tx: Transaction, workspace_id: UUID, flow: Json) -> tuple[Flow, Errors]:
-    review = Review(Flow(flow, node_types()))
+    review = review_of(flow)
     existing_folders = await folders.existing(tx, workspace_id, list(review.folder_ids))
     return review.flow, review.errors(existing_folders, await _connector_types(tx, workspace_id, review.connector_ids))
 

@@ -196,7 +196,7 @@ class _Application:
 
     def _last_notes(self, pipeline: Pipeline) -> Iterator[str]:
         yield from (f'The folder "{"/".join(path)}" is new.' for path in self.names.new_folders)
-        review = review_of(pipeline)
+        review = review_of(pipeline.flow)
         for node_id, handle, label in review.unwired_handles():
             name = review.flow.nodes[node_id].name
             if handle == INPUT:
