@@ -21,3 +21,8 @@ class Receipts:
         key = hashlib.sha256(orjson.dumps(request, option=orjson.OPT_SORT_KEYS)).hexdigest()[:32]
         self.kept[key] = self.earlier.get(key) or orjson.dumps(await call()).decode()
         return orjson.loads(self.kept[key])
+
+    def after_failure(self, most: int) -> dict[str, str]:
+        """The earlier ones stay too, for the calls that were not reached, unless failures have piled up too many."""
+        both = {**self.earlier, **self.kept}
+        return both if len(both) <= most else self.kept

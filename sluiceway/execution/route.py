@@ -101,7 +101,8 @@ class Route:
             steps.append(step)
             if step.verdict != "passed" or step.output is None:
                 reason = storable(f"{self._flow.nodes[node_id].name}: {why_stopped}")
-                return Journey(tuple(steps), None, reason, receipts.kept)
+                kept = receipts.after_failure(2 * len(self._flow.nodes)) if step.verdict == "failed" else receipts.kept
+                return Journey(tuple(steps), None, reason, kept)
             if self._effects and self._has_effects(node_id):
                 # Postponed from here on, the document would be paid for again.
                 io = replace(io, pacer=io.pacer.unending())
