@@ -3,6 +3,7 @@
 #
 # Put in your own three addresses. For a model on this machine, start the server with
 # SLUICEWAY_ALLOWED_NETWORKS=127.0.0.0/8; for one that needs a key, see "Secrets" in docs/pipelines-as-code.md.
+# The end of a chat's address is a credential, so it stays out of this file: set it as the connector's `urlSecret`.
 name: Feed digest
 connector:
   name: Engineering blog
@@ -23,7 +24,7 @@ services:
   Team channel:
     type: HTTP
     config:
-      url: https://chat.example.com/hooks/news
+      url: https://chat.example.com/hooks/{secret}
 flow:
   Start:
     next: Summarise

@@ -52,16 +52,21 @@ async def test_the_docs_site_is_filed_and_kept_in_sync(api, site, apply):
 
 async def test_the_feed_is_summarised_and_what_matters_is_posted_once(api, site, apply):
     model = Model(site, lambda prompt: json.dumps({"summary": "In short.", "matters": "# Vacuum" in prompt}))
-    channel = Receiver(site)
+    channel = Receiver(site, "/hooks/T01/abc")
     links = [site.page(f"/{title}", ARTICLE, title=title) for title in ("Vacuum", "Picnic")]
     entries = "".join(f"<item><link>{link}</link></item>" for link in links)
     feed = f'<rss version="2.0"><channel><title>Blog</title>{entries}</channel></rss>'
     addresses = {
         "https://blog.example.com/feed.xml": site.serve("/feed.xml", feed, content_type="application/rss+xml"),
         "http://localhost:11434/v1": model.config["url"],
-        "https://chat.example.com/hooks/news": channel.url,
+        "https://chat.example.com/": site.url("/"),
     }
     id = await apply(api, "feed-digest.yaml", addresses)
+    workspace = await api("query ($id: ID!) { workspace(id: $id) { connectors { id name } } }", id=api.workspace_id)
+    await api(
+        'mutation ($id: ID!) { updateConnector(id: $id, input: {secrets: {urlSecret: "T01/abc"}}) { id } }',
+        id=next(connector.id for connector in workspace.connectors if connector.name == "Team channel"),
+    )
     assert [(await api.run(id)).resultsSummary.saved for _ in range(2)] == [2, 0]
     assert (len(model.prompts), channel.bodies) == (2, [{"text": f"Vacuum: In short. {links[0]}"}])
     assert [document.metadata.digest.summary for document in await api.documents()] == ["In short."] * 2

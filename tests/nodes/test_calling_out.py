@@ -115,6 +115,20 @@ async def test_an_answer_is_not_paid_for_again_when_a_later_node_failed(api, sit
     assert (len(model.bodies), receiver.bodies[1]["metadata"]["answer"]) == (1, "A summary.")
 
 
+async def test_a_post_is_not_repeated_because_an_earlier_node_failed_once(api, site):
+    model, receiver = Model(site), Receiver(site)
+    editor = await open_editor(api, titled(site, "a"))
+    await ask(editor, model)
+    await post(editor, receiver, body={"text": "New: {{key}}"})
+    await api.run(editor.id)
+    site.page("/a", title="edited")
+    model.answer = lambda prompt: web.Response(status=409)
+    assert (await api.run(editor.id)).resultsSummary.failed == 1
+    model.answer = lambda prompt: "Another summary."
+    assert (await api.run(editor.id)).resultsSummary.saved == 1
+    assert len(receiver.bodies) == 1
+
+
 async def test_http_fills_a_body_and_takes_fields_back(api, site):
     receiver = Receiver(site, answer=lambda body: {"result": {"score": 7}, "echo": f"key {KEY}\0"})
     editor = await open_editor(api, site.page("/", title='Say "{{key}}"'))
@@ -174,6 +188,43 @@ async def test_a_secret_does_not_follow_an_edited_address(api, site, new_site):
     await api(UPDATE, id=connector.id, input={"config": other.config})
     assert "saved for another origin" in (await items(api, site, await api.run(editor.id)))["/a"].reason
     assert "Authorization" not in other.headers[0]
+
+
+async def test_the_secret_part_of_an_address_is_sent_to_its_origin_and_shown_to_nobody(api, site, new_site):
+    answers = {"a": {"echo": f"at {KEY}"}, "b": web.Response(status=429, headers={"Retry-After": "9999"})}
+    receiver = Receiver(site, f"/hooks/T01/{KEY}", lambda body: answers[body["title"]])
+    editor = await open_editor(api, titled(site, "a"))
+    connector = await api.connector(type="HTTP", config={"url": site.url("/hooks/") + "{secret}"})
+    await editor.append("Http", {"connectorId": connector.id, "take": {"echo": "echo"}})
+
+    async def reason():
+        return (await items(api, site, await api.run(editor.id)))["/a"].reason
+
+    assert "save a urlSecret" in await reason()
+    await api(UPDATE, id=connector.id, input={"secrets": {"urlSecret": f"T01/{KEY}"}})
+    await api.run(editor.id)
+    assert (len(receiver.bodies), (await api.documents())[0].metadata.echo) == (1, "at [secret]")
+
+    site.page("/a", title="b")
+    assert "/hooks/{secret} asks for a wait" in await reason()
+
+    elsewhere = await new_site()
+    await api(UPDATE, id=connector.id, input={"config": {"url": elsewhere.url("/") + "{secret}"}})
+    assert "save a urlSecret" in await reason()
+    assert not elsewhere.requests
+
+
+@pytest.mark.parametrize(
+    ("url", "secret", "fault"),
+    [
+        ("http://127.0.0.1{secret}", "a", "only in its path or its query"),
+        ("http://127.0.0.1/{secret}", "a b", "only the part of the URL"),
+        ("http://127.0.0.1/{secret}", "http://127.0.0.1/a", "only the part of the URL"),
+    ],
+)
+async def test_a_secret_is_a_part_of_the_path_or_the_query(api, url, secret, fault):
+    with pytest.raises(Refused, match=fault):
+        await api.connector(type="HTTP", config={"url": url}, secrets={"urlSecret": secret})
 
 
 async def test_a_preview_calls_nothing(api, site):

@@ -1,5 +1,6 @@
 """A service may echo what it was sent, and its answers end up where every member can read them."""
 
+import re
 from collections.abc import Iterable
 
 from sluiceway.errors import ItemFailure
@@ -10,10 +11,10 @@ REDACTED = "[secret]"
 _MIN_SECRET_LENGTH = 8
 
 
-def redact(answer: object, header_values: Iterable[str]) -> object:
+def redact(answer: object, secret_texts: Iterable[str]) -> object:
     """The JSON value without the secrets, and without what Postgres cannot store."""
-    # In `Bearer abc`, the secret is also the last word alone.
-    spellings = {part for value in header_values for part in (value, value.rpartition(" ")[2])}
+    # In `Bearer abc`, `T01/B02/abc` and `v=1&sig=abc`, the secret is also the last part alone.
+    spellings = {part for text in secret_texts for part in (text, text.rpartition(" ")[2], re.split("[/=]", text)[-1])}
     secrets = sorted((part for part in spellings if len(part) >= _MIN_SECRET_LENGTH), key=len, reverse=True)
 
     def clean(value: object, depth: int) -> object:

@@ -56,9 +56,18 @@ class Service(ConnectorKind, ABC):
     def headers(self, secrets: Any) -> Mapping[str, str]:
         """The request headers that carry the type's `Secrets`."""
 
+    def secret_texts(self, secrets: Any) -> list[str]:
+        """What is struck out of answers."""
+        return list(self.headers(secrets).values())
+
     @property
     def endpoint(self) -> str:
+        """It holds no secret, so it may be stored and shown."""
         return self.config.url
+
+    def request_url(self, secrets: Any) -> str:
+        """The endpoint with any part that is a secret. `secrets` is None if there are none for its origin."""
+        return self.endpoint
 
     async def post(self, io: Io, body: object, *, read: bool = True) -> Any:
         """The answer's JSON with the secrets struck out, or None unless `read`. Raises ItemFailure."""
@@ -67,18 +76,21 @@ class Service(ConnectorKind, ABC):
         encoded = orjson.dumps(body)
         return await with_retries(lambda: self._try(io, headers, encoded, read))
 
+    @property
+    def _own_secrets(self) -> Any:
+        return self.secrets.get(urls.parse(self.endpoint).origin)
+
     def _secret_headers(self) -> Mapping[str, str]:
-        secrets = self.secrets.get(urls.parse(self.endpoint).origin)
-        return self.headers(secrets) if secrets else {}
+        return self.headers(self._own_secrets) if self._own_secrets else {}
 
     async def _try(self, io: Io, headers: Mapping[str, str], body: bytes, read: bool) -> Any:
-        url, config = self.endpoint, self.config
+        url, config = self.request_url(self._own_secrets), self.config
         async with (
-            io.pacer.turn(url, concurrency=config.concurrency),
+            io.pacer.turn(self.endpoint, concurrency=config.concurrency),
             io.http.request("POST", url, headers=headers, data=body, timeout=config.timeout_seconds) as response,
         ):
             if answers.is_passing_fault(response):
-                io.pacer.rest(url, answers.rest_asked_for(response))
+                io.pacer.rest(self.endpoint, answers.rest_asked_for(response))
                 raise PassingFailure(f"the service answered {answers.status_of(response)}")
             if not 200 <= response.status < 300:
                 raise ItemFailure(f"the service answered {answers.status_of(response)}{await self._why(response)}")
@@ -89,7 +101,7 @@ class Service(ConnectorKind, ABC):
         if len(body) > MAX_ANSWER_BYTES:
             raise ItemFailure(f"the service's answer is larger than {MAX_ANSWER_BYTES >> 20} MB")
         try:
-            return redact(orjson.loads(body), self._secret_headers().values())
+            return redact(orjson.loads(body), self.secret_texts(self._own_secrets) if self._own_secrets else ())
         except orjson.JSONDecodeError:
             raise ItemFailure("the service's answer is not JSON") from None
 
@@ -97,7 +109,7 @@ class Service(ConnectorKind, ABC):
         if answers.redirect_of(response):
             return "; redirects are not followed, so put the final address in the connector"
         if response.status in (401, 403):
-            moved = self.secrets and not self._secret_headers()
+            moved = self.secrets and not self._own_secrets
             return "; its secrets were saved for another origin, so save them again" if moved else "; check its secrets"
         if response.status not in _EXPLAINED_STATUSES:
             return ""
