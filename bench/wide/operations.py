@@ -74,7 +74,7 @@ _MUTATIONS = (
     "deleteNode(pipelineId: $flow, nodeId: $addNode) { node { id } }",
     "rotatePipelineHook(id: $quick)",
     "deletePipelineHook(id: $quick)",
-    'createWebhook(input: {workspaceId: $workspace, name: "Hook", url: $page}) { webhook { id } }',
+    'createWebhook(input: {workspaceId: $workspace, name: "Hook", url: $page, onWarnings: true}) { webhook { id } }',
     'updateWebhook(id: $createWebhook, input: {name: "Renamed"}) { id }',
     "rotateWebhookSecret(id: $createWebhook) { secret }",
     "deleteWebhook(id: $createWebhook)",
