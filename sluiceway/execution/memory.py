@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import Any
 
 from sqlalchemy import text
 
@@ -31,6 +33,10 @@ class Memory:
     links: Sequence[str] = ()
     former_links: Sequence[str] = ()
 
+    def cleared(self, **known: Any) -> "Memory":
+        """Paid answers outlive all else, so a page that was away for a moment is not paid for again."""
+        return Memory(receipts=self.receipts, **known)
+
 
 COLUMNS = [field.name for field in fields(Memory)]
 _LINKS = ("links", "former_links")
@@ -45,6 +51,16 @@ _REMEMBER = text(f"""
     SET last_run_id = excluded.last_run_id, seen_at = excluded.seen_at,
         {", ".join(f"{name} = excluded.{name}" for name in _SCALARS)},
         {", ".join(f"{name} = coalesce(excluded.{name}, state.{name})" for name in _LINKS)}
+""")
+# Other pipelines forget a key when their source no longer has it, but an upload says nothing of the files before it.
+_FORGET_UPLOADS = text("""
+    DELETE FROM source_states WHERE (pipeline_id, key_hash) IN (
+        SELECT pipeline_id, key_hash FROM source_states AS state
+        WHERE pipeline_id = ANY(ARRAY(SELECT id FROM pipelines WHERE connector_id IS NULL)) AND seen_at < :before
+          AND NOT EXISTS (SELECT FROM documents WHERE pipeline_id = state.pipeline_id AND key_hash = state.key_hash)
+        LIMIT :limit FOR UPDATE SKIP LOCKED
+    )
+    RETURNING 1
 """)
 
 
@@ -62,6 +78,11 @@ def state_row(key_hash: bytes, item: Item, before: Memory, after: Memory) -> Jso
 
 async def remember(tx: Transaction, run: Run, rows: Sequence[Json]) -> None:
     await tx.session.execute(_REMEMBER, {"pipeline": run.pipeline_id, "run": run.id, "states": to_json(rows)})
+
+
+async def forget_uploads(tx: Transaction, before: datetime, limit: int) -> int:
+    """Of files that never became a document, or whose document was erased. Returns how many went."""
+    return len((await tx.session.execute(_FORGET_UPLOADS, {"before": before, "limit": limit})).all())
 
 
 def context_of(item: Item) -> Json:

@@ -97,12 +97,14 @@ class Visit:
     def move(self, target: str, remark: str, *, as_list: bool) -> None:
         """What it led to before is kept: if the target fails, all of that is protected."""
         links = [*dict.fromkeys([target, *self.entry.known.links])]
-        self.memory = Memory(kind=MOVED_LIST if as_list else REDIRECT, links=links, former_links=self._feed_entries())
+        self.memory = self.memory.cleared(
+            kind=MOVED_LIST if as_list else REDIRECT, links=links, former_links=self._feed_entries()
+        )
         self.conclude(ItemOutcome.SKIPPED, f"redirects to {target}{remark}")
 
     def miss(self, reason: str, *, has_document: bool) -> None:
         self.is_page = True
-        self.memory = Memory()
+        self.memory = self.memory.cleared()
         self.conclude(ItemOutcome.REMOVED, reason)
         self.outcome = None if has_document else ItemOutcome.FAILED
 

@@ -94,7 +94,7 @@ class Visitor:
                 visit.miss(reason, has_document=entry.has_document and self._plan.save_to_kb)
             case Skipped(reason):
                 self._refuse_in_place_of_a_list(entry, reason)
-                visit.memory = Memory()
+                visit.memory = visit.memory.cleared()
                 visit.conclude(ItemOutcome.SKIPPED, reason)
         return None
 
@@ -127,11 +127,10 @@ class Visitor:
             _require_document(content)
         if not isinstance(content, Index):
             self._refuse_in_place_of_a_list(entry, "it gave something else")
-        visit.memory = Memory(
+        visit.memory = visit.memory.cleared(
             fingerprint=self._plan.fingerprint,
             version=fetched.version,
             body_digest=body_digest,
-            receipts=known.receipts,
         )
         match content:
             case Index(kind, urls):
