@@ -199,3 +199,20 @@ async def test_an_original_lasts_as_long_as_its_document(own_stack):
 
     await api("mutation ($id: ID!) { deleteWorkspace(id: $id) }", id=api.workspace_id)
     assert stored(stack, api) == []
+
+
+async def test_a_file_that_has_no_document_is_forgotten_in_time(own_stack):
+    stack = await own_stack()
+    await stack.start_worker()
+    api = await stack.sign_in()
+    await upload(api, ("failed.pdf", "1"), ("erased.txt", "2"), ("kept.txt", "3"))
+    await api(DELETE, id=(await filed(api))["erased.txt"].id, forGood=True)
+    explain = "query ($id: ID!, $key: String!) { workspace(id: $id) { explain(key: $key) { verdict } } }"
+
+    async def remembered_after(days):
+        await upkeep.trim(stack.services, datetime.now(UTC) + timedelta(days=days))
+        names = ("failed.pdf", "erased.txt", "kept.txt")
+        return [name for name in names if (await api(explain, id=api.workspace_id, key=name)).explain]
+
+    assert await remembered_after(0) == ["failed.pdf", "erased.txt", "kept.txt"]
+    assert await remembered_after(stack.settings.runs_ttl_days + 1) == ["kept.txt"]
