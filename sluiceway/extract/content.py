@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 # Raised when the same bytes would give other text, so that unchanged sources are processed again.
-EXTRACTOR_VERSION: int = 2
+EXTRACTOR_VERSION: int = 3
 
 
 class Unreadable(Exception):

@@ -83,7 +83,7 @@ def pptx():
 
 
 def xlsx(sheets=None, hidden=()):
-    """A cell is text, or its own XML. Style 1 is a date."""
+    """A cell is text, or its own XML. Style 1 is a date, 2 and 3 are percentages, and 4 only prints the sign."""
     sheets = sheets or {HEADING: [[PROSE], [], *ROWS]}
     namespaces = f'xmlns="{_OFFICE}/spreadsheetml/2006/main" xmlns:r="{_RELATIONS}"'
     entries = "".join(
@@ -93,7 +93,10 @@ def xlsx(sheets=None, hidden=()):
     parts = {
         "xl/workbook.xml": f"<workbook {namespaces}><sheets>{entries}</sheets></workbook>",
         "xl/_rels/workbook.xml.rels": _relations(*(("worksheet", f"worksheets/{n}.xml") for n in range(len(sheets)))),
-        "xl/styles.xml": '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
+        "xl/styles.xml": """<styleSheet><numFmts>
+            <numFmt numFmtId="164" formatCode="0.0%"/><numFmt numFmtId="165" formatCode='0"%"'/></numFmts><cellXfs>
+            <xf numFmtId="0"/><xf numFmtId="14"/><xf numFmtId="9"/><xf numFmtId="164"/><xf numFmtId="165"/>
+            </cellXfs></styleSheet>""",
     }
     for n, rows in enumerate(sheets.values()):
         cells = (

@@ -80,3 +80,11 @@ def test_a_workbooks_values_are_written_as_a_person_would():
 def test_a_cell_far_from_the_rest_is_named_as_the_cause():
     with pytest.raises(Unreadable, match="far from the rest"):
         read(xlsx({"Far": [["a"], ['<c r="XFD1048576"><v>1</v></c>']]}), name="far.xlsx")
+
+
+def test_a_percentage_is_written_as_one():
+    cells = ['<c r="AA2" s="2"><v>0.07</v></c>', '<c s="3"><v>1.125</v></c>', '<c s="4"><v>25</v></c>']
+    book = xlsx({"Plain": [["<c><v>0.5</v></c>"]], "Rates": [[], [*cells, "<c><v>0.25</v></c>"]]})
+    text = read(book, name="rates.xlsx").markdown
+    assert "| 0.5 |" in text
+    assert "| 7% | 112.5% | 25 | 0.25 |" in text
