@@ -1,6 +1,8 @@
 """A PDF's text layer. Headings, lists and tables are inferred from the layout, since few PDFs state them."""
 
 import os
+import re
+import zlib
 from typing import TYPE_CHECKING
 
 from sluiceway.extract.content import Content, Unreadable
@@ -19,12 +21,20 @@ _STAMP_LENGTH = 50
 # Drawn lines come out as rules, and a line of prose in a font of its own as a heading.
 _ORNAMENT = r"^-{3,}(?:\n+|\Z)|</?u>"
 _FALSE_HEADING_MARK = r"^#{3,6} (?=[^\d\n].{79})"
+# A compressed stream that says nothing else about itself, as a page's content does. Images and fonts say more.
+_PAGE_DATA = re.compile(
+    rb"obj\s*<<(?=[^>]{0,99}/FlateDecode)(?:\s*(?:/Length[\s\dR]++|/Filter[\s\[]*+/FlateDecode[\s\]]*+)){2}>>"
+    rb"\s*stream\r?\n"
+)
+# This much unpacks to 16 MB at most.
+_INFLATE_BYTES = 1 << 14
 
 
 def read(source: Source) -> Content:
     import pypdfium2
 
     body = source.body[max(source.body.find(SIGNATURE), 0) :]
+    _check_page_data(body)
     try:
         with pypdfium2.PdfDocument(body) as document:
             pages = _pages(body, len(document))
@@ -40,6 +50,18 @@ def read(source: Source) -> Content:
         raise Unreadable("the PDF file has no text layer, as when it is scanned; run it through OCR first")
     markdown = "\n\n".join(filter(None, pages))
     return finish(source, markdown, properties | {"scannedPages": ", ".join(map(str, scanned))})
+
+
+def _check_page_data(body: bytes) -> None:
+    """PDFium reads a damaged page as far as it can, and says nothing. Encrypted data cannot be checked here."""
+    end = len(body) if b"/Encrypt" in body else 0
+    while (stream := _PAGE_DATA.search(body, end)) and (end := body.find(b"endstream", stream.end())) > 0:
+        data, inflater = body[stream.end() : end].rstrip(b"\r\n"), zlib.decompressobj()
+        try:
+            for start in range(0, len(data), _INFLATE_BYTES):
+                inflater.decompress(data[start : start + _INFLATE_BYTES])
+        except zlib.error:
+            raise Unreadable("the PDF file is damaged: the content of a page cannot be unpacked") from None
 
 
 def _pages(body: bytes, count: int) -> list[str]:

@@ -1,3 +1,5 @@
+import zlib
+
 import pytest
 
 from sluiceway.extract.content import Unreadable
@@ -57,3 +59,16 @@ def test_a_damaged_pdf_is_not_taken_for_the_encrypted_one_before_it():
     for body, cause in ((pdf(encrypted=True), "encrypted"), (pdf([]), "damaged")):
         with pytest.raises(Unreadable, match=cause):
             read(body, name="weirs.pdf")
+
+
+def test_a_page_whose_data_is_damaged_fails_the_file_rather_than_going_missing():
+    def with_second_page(data):
+        filler = "x" * len(data)
+        body = pdf([pdf_text(PROSE), filler])
+        return body.replace(f">>\nstream\n{filler}".encode(), b"/Filter/FlateDecode>>\nstream\n" + data)
+
+    packed = zlib.compress(TEXT_PAGE.encode())
+    for sound in (packed, packed[:-4]):  # Some programs leave out the checksum.
+        assert "Naburn" in read(with_second_page(sound), name="weirs.pdf").markdown
+    with pytest.raises(Unreadable, match="damaged: the content of a page"):
+        read(with_second_page(packed[:90] + bytes(8) + packed[98:]), name="weirs.pdf")
