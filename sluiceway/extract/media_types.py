@@ -24,6 +24,9 @@ UNKNOWN = frozenset(
 )
 # Windows gives CSV files the type of the old Excel format, and servers give DOCX and XLSX their forerunners'.
 _OFTEN_MISTAKEN = frozenset({"application/vnd.ms-excel", "application/msword", "application/vnd.ms-powerpoint"})
+# A server that goes by a file's first bytes takes these for plain archives.
+_ZIP = frozenset({"application/zip", "application/x-zip", "application/x-zip-compressed"})
+_ZIPPED_SUFFIXES = (".docx", ".pptx", ".xlsx", ".odt", ".epub")
 
 _READABLE = HTML | TEXT | XML | GZIP | PDF | DOCX | PPTX | XLSX | ODT | EPUB | CSV | JSON | UNKNOWN | _OFTEN_MISTAKEN
 
@@ -33,6 +36,8 @@ def essence(media_type: str | None) -> str:
     return (media_type or "").partition(";")[0].strip().lower()
 
 
-def can_read(media_type: str | None) -> bool:
-    """Whether a body of this type might be read. A missing or vague type might."""
+def can_read(media_type: str | None, name: str = "") -> bool:
+    """Whether a body of this type and file name might be read. A missing or vague type might."""
+    if essence(media_type) in _ZIP:
+        return name.lower().endswith(_ZIPPED_SUFFIXES)
     return essence(media_type) in _READABLE

@@ -54,7 +54,7 @@ async def interpret(response: ClientResponse, key: str, *, conditional: bool, ex
         return Gone(status_of(response))
     if response.status not in (200, 203, 204):
         raise ItemFailure(status_of(response))
-    if not can_read(response.content_type):
+    if not can_read(response.content_type, response.url.name):
         return Skipped(f"its type, {response.content_type}, is not one that can be read")
     if (response.content_length or 0) > MAX_BYTES or len(body := await read_body(response, MAX_BYTES)) > MAX_BYTES:
         raise ItemFailure(f"is larger than {MAX_BYTES >> 20} MB")

@@ -2,8 +2,10 @@
 
 import re
 import zlib
+from contextlib import suppress
 from io import BytesIO
 from xml.etree import ElementTree
+from xml.parsers import expat
 from zipfile import BadZipFile, ZipFile
 
 from sluiceway.extract import media_types
@@ -19,6 +21,10 @@ _DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
 _KIND_OF_FOLDER = {"word/": "DOCX", "ppt/": "PPTX", "xl/workbook.xml": "XLSX"}
 # A book without DRM may list its fonts as encrypted.
 _ENCRYPTED_CHAPTER = re.compile(rb"""URI=["'][^"']*\.(x?html?|xml)["']""", re.IGNORECASE)
+_TEXT_PART = re.compile(
+    r"word/(document\d*|footnotes|endnotes)\.xml|ppt/slides/[^/]+\.xml|xl/(sharedStrings|worksheets/[^/]+)\.xml"
+    r"|content\.xml|.+\.xhtml"
+)
 # Which of these zipfile raises depends on where the damage is.
 _ZIP_FAULTS = (BadZipFile, zlib.error, EOFError, OSError, RuntimeError, ValueError)
 
@@ -50,8 +56,25 @@ def check(body: bytes, kind: str) -> None:
                 raise BadZipFile
             if _ENCRYPTED_CHAPTER.search(_part(archive, "META-INF/encryption.xml")):
                 raise encrypted(kind)
+            # OpenDocument encrypts its parts itself, and says so here.
+            if b"encryption-data" in _part(archive, "META-INF/manifest.xml"):
+                raise encrypted(kind)
+            for name in filter(_TEXT_PART.fullmatch, archive.namelist()):
+                _check_xml(archive, name, kind)
     except _ZIP_FAULTS:
         raise Unreadable(f"the {kind} file is damaged or cut short") from None
+
+
+def _check_xml(archive: ZipFile, name: str, kind: str) -> None:
+    parser = expat.ParserCreate()
+    # Lets entities such as &nbsp; pass. Nothing is fetched.
+    parser.UseForeignDTD(True)
+    try:
+        # An encoding that expat lacks is no damage.
+        with archive.open(name) as part, suppress(LookupError, ValueError):
+            parser.ParseFile(part)
+    except expat.ExpatError as error:
+        raise Unreadable(f"the {kind} file is damaged: in {name[:100]}, {error}") from None
 
 
 def properties(body: bytes) -> dict[str, str]:
