@@ -4,12 +4,13 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from uuid import UUID
 
 import obstore
+from obstore.exceptions import BaseError
 from sqlalchemy import ColumnElement, delete, select, text
 
 from models import IN_FLIGHT, Document, Original, Run
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission, Principal
-from sluiceway.errors import NotFound
+from sluiceway.errors import NotFound, Unavailable
 from sluiceway.infra.discarding import discard
 from sluiceway.infra.services import Services, Transaction
 from sluiceway.knowledge import file_names, removal
@@ -84,6 +85,8 @@ async def open_original(
         stored = await obstore.get_async(services.blobs, original.blob_key)
     except FileNotFoundError:
         raise NotFound("original") from None
+    except (BaseError, OSError) as error:
+        raise Unavailable("The file store cannot be read. Try again later.") from error
     return original, (bytes(chunk) async for chunk in stored.stream(min_chunk_size=1 << 20))
 
 

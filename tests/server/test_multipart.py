@@ -136,3 +136,12 @@ async def test_an_original_downloads_as_an_attachment_with_a_safe_name_to_member
     assert (await stack.client().get(document.original.url)).status == 401
     assert (await (await stack.sign_in()).get(document.original.url)).status == 404
     assert (await api.get("/documents/nonsense/original")).status == 404
+
+
+async def test_a_download_from_a_store_that_cannot_be_read_is_unavailable(stack, api):
+    await upload(api, ("a.txt", "Words"))
+    (file,) = (stack.settings.data_dir / "blobs" / api.workspace_id).rglob("file")
+    file.unlink()
+    file.symlink_to(file)
+
+    assert (await api.get((await filed(api))["a.txt"].original.url)).status == 503
