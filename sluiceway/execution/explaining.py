@@ -1,11 +1,14 @@
 """Answers "why is this page missing?" from what each pipeline remembers."""
 
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 from enum import Enum, auto
+from typing import TypeVar
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ARRAY, LargeBinary, Uuid, cast, func, select
 
 from models import IN_FLIGHT, Connector, Document, ItemOutcome, Pipeline, Run, SourceState
 from sluiceway.accounts.context import Context
@@ -15,8 +18,12 @@ from sluiceway.connectors.web.crawler import BARRED
 from sluiceway.execution.memory import item_of, leads
 from sluiceway.execution.plan import RunFailure, key_hash, open_source
 from sluiceway.infra.inputs import refuse, storage_faults
+from sluiceway.infra.paging import Rows, Window, read_pages
 from sluiceway.pipelines.definitions import merged_config
 from sluiceway.pipelines.uploads import uploads_pipeline
+from sluiceway.runs.history import RunFilter, runs_of_pipelines
+
+Keyed = TypeVar("Keyed", SourceState, Document)
 
 _LINKING_PAGES = 20
 
@@ -50,16 +57,30 @@ async def explain(ctx: Context, workspace_id: UUID, key: str) -> list[Explanatio
     """One explanation for each pipeline that could have had the key."""
     ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
     refuse(storage_faults("key", key))
+    key, sources = key.strip(), await _sources(ctx, workspace_id)
+    hashes = {pipeline.id: key_hash(source, key) for pipeline, source in sources.items()}
+    states, documents = await _with_hashes(ctx, SourceState, hashes), await _with_hashes(ctx, Document, hashes)
+    found = {p: _recall(p, states[p.id], documents.get(p.id)) for p in sources if p.id in states}
+    unseen = {p: source for p, source in sources.items() if p not in found and source.could_have(key)}
+    found |= await _explain_unseen(ctx, workspace_id, unseen, key)
+    return [found[p] for p in sources if p in found] + await _explain_upload(ctx, workspace_id, key)
+
+
+async def _sources(ctx: Context, workspace_id: UUID) -> dict[Pipeline, Source]:
     query = select(Pipeline, Connector).join(Connector).where(Pipeline.workspace_id == workspace_id)
-    explanations = []
+    sources = {}
     for pipeline, connector in await ctx.session.execute(query.order_by(Pipeline.created_at)):
-        try:
-            source = open_source(ctx.services, connector.type, merged_config(connector, pipeline), None)
-        except RunFailure:
-            continue
-        if explanation := await _explain(ctx, pipeline, source, key.strip()):
-            explanations.append(explanation)
-    return explanations + await _explain_upload(ctx, workspace_id, key.strip())
+        with suppress(RunFailure):
+            sources[pipeline] = open_source(ctx.services, connector.type, merged_config(connector, pipeline), None)
+    return sources
+
+
+async def _with_hashes(ctx: Context, model: type[Keyed], hashes: Mapping[UUID, bytes]) -> dict[UUID, Keyed]:
+    """Each pipeline's row with its hash, where it has one."""
+    columns = cast(list(hashes), ARRAY(Uuid)), cast(list(hashes.values()), ARRAY(LargeBinary))
+    wanted = func.unnest(*columns).table_valued("id", "hash").render_derived()
+    matches = (model.pipeline_id == wanted.c.id) & (model.key_hash == wanted.c.hash)
+    return {id: row for row, id in await ctx.session.execute(select(model, wanted.c.id).join(wanted, matches))}
 
 
 async def _explain_upload(ctx: Context, workspace_id: UUID, name: str) -> list[Explanation]:
@@ -68,13 +89,13 @@ async def _explain_upload(ctx: Context, workspace_id: UUID, name: str) -> list[E
         return []
     named = select(SourceState).where(SourceState.pipeline_id == pipeline.id, SourceState.key == name)
     state = await ctx.session.scalar(named.order_by(SourceState.seen_at.desc()).limit(1))
-    return [await _recall(ctx, pipeline, state)] if state else []
+    if state is None:
+        return []
+    documents = await _with_hashes(ctx, Document, {pipeline.id: state.key_hash})
+    return [_recall(pipeline, state, documents.get(pipeline.id))]
 
 
-async def _recall(ctx: Context, pipeline: Pipeline, state: SourceState) -> Explanation:
-    document = await ctx.session.scalar(
-        select(Document).where(Document.pipeline_id == pipeline.id, Document.key_hash == state.key_hash)
-    )
+def _recall(pipeline: Pipeline, state: SourceState, document: Document | None) -> Explanation:
     verdict, reason = _last_outcome(pipeline, state, document)
     node_id = None if state.failure else state.node_id
     return Explanation(
@@ -82,22 +103,35 @@ async def _recall(ctx: Context, pipeline: Pipeline, state: SourceState) -> Expla
     )
 
 
-async def _explain(ctx: Context, pipeline: Pipeline, source: Source, key: str) -> Explanation | None:
-    hashed = key_hash(source, key)
-    if state := await ctx.session.get(SourceState, (pipeline.id, hashed)):
-        return await _recall(ctx, pipeline, state)
+async def _explain_unseen(
+    ctx: Context, workspace_id: UUID, sources: Mapping[Pipeline, Source], key: str
+) -> dict[Pipeline, Explanation]:
+    if not sources:
+        return {}
+    ids = [pipeline.id for pipeline in sources]
+    spellings = list({spelling for source in sources.values() for spelling in source.spellings(key)})
+    nearest_first, links_to_it = (SourceState.depth, SourceState.key_hash), SourceState.links.op("&&")(spellings)
+    rows = Rows(SourceState, SourceState.pipeline_id, nearest_first, descending=False, where=[links_to_it])
+    linking = await read_pages(ctx, ids, rows, Window(_LINKING_PAGES))
+    runs = await runs_of_pipelines(ctx, workspace_id, ids, RunFilter(), Window(1))
+    return {p: _unseen(p, source, key, linking[p.id].items, *runs[p.id].items) for p, source in sources.items()}
 
-    if not source.could_have(key):
-        return None
+
+def _unseen(
+    pipeline: Pipeline, source: Source, key: str, linking: Sequence[SourceState], last_run: Run | None = None
+) -> Explanation:
+    hashed, spellings = key_hash(source, key), source.spellings(key)
     is_seed = any(key_hash(source, seed.key) == hashed for seed in source.seeds())
-    links = await _links_to(ctx, pipeline, source, key)
+    links = [
+        (state, link) for state in linking for link in leads(state.kind, state.links or [])[1] if link in spellings
+    ]
     followed = [
         (state, source.follow(item_of(state.key, state.depth, state.context), leads(state.kind, [])[0], link))
         for state, link in links
     ]
     refusals = [(state, answer) for state, answer in followed if isinstance(answer, Unfollowed)]
     if is_seed or len(refusals) < len(followed):
-        return await _not_reached(ctx, pipeline)
+        return _not_reached(pipeline, last_run)
     if refusals:
         state, refusal = refusals[0]
         return Explanation(
@@ -147,22 +181,7 @@ def _last_outcome(pipeline: Pipeline, state: SourceState, document: Document | N
     return Verdict.BARRED_BY_ROBOTS if reason == BARRED else Verdict.SKIPPED, reason + still
 
 
-async def _links_to(ctx: Context, pipeline: Pipeline, source: Source, key: str) -> list[tuple[SourceState, str]]:
-    """Some of the places that link to the key, each with its link."""
-    spellings = source.spellings(key)
-    linking = SourceState.links.op("&&")(spellings)
-    query = select(SourceState).where(SourceState.pipeline_id == pipeline.id, linking).order_by(SourceState.depth)
-    return [
-        (state, link)
-        for state in await ctx.session.scalars(query.limit(_LINKING_PAGES))
-        for link in leads(state.kind, state.links or [])[1]
-        if link in spellings
-    ]
-
-
-async def _not_reached(ctx: Context, pipeline: Pipeline) -> Explanation:
-    newest = select(Run).where(Run.pipeline_id == pipeline.id).order_by(Run.created_at.desc(), Run.id.desc()).limit(1)
-    run = await ctx.session.scalar(newest)
+def _not_reached(pipeline: Pipeline, run: Run | None) -> Explanation:
     if run is None:
         return Explanation(pipeline, Verdict.NOT_REACHED, "the pipeline has not run")
     if any(warning["code"] == "TRUNCATED" for warning in run.warnings):

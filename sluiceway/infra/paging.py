@@ -34,8 +34,6 @@ Column = InstrumentedAttribute[Any]
 Query = Select[*tuple[Any, ...]]
 
 MAX_LIMIT = 200
-# Building a query takes longer than running it, so a `Rows` that is used again keeps its own.
-_CACHED_QUERIES = 256
 
 
 @dataclass(frozen=True)
@@ -85,7 +83,8 @@ async def read_pages(
 ) -> dict[UUID, Page[Row]]:
     """The items have the model's columns but are read-only: ORM instances would cost more than the rest together."""
     one = len(parent_ids) == 1
-    query = _query_for_one(rows, window) if one else _query_for_many(rows, window)
+    # A condition or a cursor may hold a caller's text, which is not to be kept.
+    query = (_query if rows.where or window.after else _kept_query)(rows, window, one)
     result = await tx.session.execute(query, {"parent": parent_ids[0] if one else list(parent_ids)})
     found: dict[UUID, list[Any]] = {parent_id: [] for parent_id in parent_ids}
     parent_of = attrgetter(rows.parent.key)
@@ -104,15 +103,15 @@ async def count_rows(tx: Transaction, parent_ids: Sequence[UUID], rows: Rows[Row
     return dict.fromkeys(parent_ids, 0) | dict(counts.all())
 
 
-@lru_cache(maxsize=_CACHED_QUERIES)
-def _query_for_one(rows: Rows[Row], window: Window) -> Query:
-    return _page_query(rows, bindparam("parent", type_=rows.parent.type), window)
-
-
-@lru_cache(maxsize=_CACHED_QUERIES)
-def _query_for_many(rows: Rows[Row], window: Window) -> Query:
+def _query(rows: Rows[Any], window: Window, of_one_parent: bool) -> Query:
+    if of_one_parent:
+        return _page_query(rows, bindparam("parent", type_=rows.parent.type), window)
     parents = _table_of(bindparam("parent"), rows.parent)
     return _merged(rows, [parents], _page_query(rows, parents.c.value, window))
+
+
+# Building a query takes longer than running it, so a `Rows` that is used again keeps its own.
+_kept_query = lru_cache(maxsize=256)(_query)
 
 
 def _page_query(rows: Rows[Row], parent_id: ColumnElement[Any], window: Window) -> Query:

@@ -169,6 +169,19 @@ async def test_a_restored_document_is_not_removed_again(api, site):
     assert await saved(api, site) == ["/", "/1", "/2"]
 
 
+async def test_explain_answers_for_each_pipeline_with_a_fixed_number_of_statements(api, site, statements):
+    await api.run((await api.pipeline(site.page("/"))).id)
+    sent_in_all = []
+    for unrun in (1, 4):
+        for _ in range(unrun):
+            await api.pipeline(site.url("/"))
+        with statements() as sent:
+            explained = (await api(EXPLAIN, id=api.workspace_id, key=site.url("/"))).explain
+        sent_in_all.append(len(sent))
+    assert [each.verdict for each in explained] == ["SAVED", *["NOT_REACHED"] * 5]
+    assert sent_in_all[0] == sent_in_all[1]
+
+
 async def test_explain_says_why_each_page_is_missing(api, site):
     site.serve("/robots.txt", "User-agent: *\nDisallow: /docs/secret", content_type="text/plain")
     for name in ("kept", "draft", "gone", "late"):
