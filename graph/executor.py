@@ -69,7 +69,7 @@ def _value(source: Any, read: Callable[[Any], Any], serialise: Callable[[Any], A
 
 @cache
 def _plain_fields(type: GraphQLObjectType) -> dict[str, PlainField]:
-    plain = {}
+    plain: dict[str, PlainField] = {}
     for name, field in type.fields.items():
         definition = field.extensions.get(GraphQLCoreConverter.DEFINITION_BACKREF)
         leaf: Any = get_nullable_type(field.type)
