@@ -1,10 +1,12 @@
 """Sluiceway's speed, row by row. Each row starts its own `sluiceway up` on a scratch folder, with default settings."""
 
 import argparse
+import asyncio
 import os
 import platform
 import resource
 import signal
+import traceback
 from importlib import import_module
 from pathlib import Path
 
@@ -16,6 +18,7 @@ ROWS = (
     *("latency", "throughput", "history", "fanout", "subscribers"),
     *("crawl", "long_crawl", "uploads", "edits", "busy", "schedules", "idle"),
 )
+_PATIENCE_SECONDS = 1800
 
 
 def main() -> None:
@@ -33,10 +36,17 @@ def main() -> None:
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
     setup = Setup(arguments.inputs.resolve(), arguments.peers, arguments.scale)
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
+    failed = []
     for name in arguments.rows or ROWS:
         row = import_module(f"bench.{name}" if name == "wide" else f"bench.rows.{name}")
         print(f"\n{name} (load {os.getloadavg()[0]:.1f}): {row.__doc__.splitlines()[0]}", flush=True)
-        uvloop.run(row.measure(setup))
+        try:
+            uvloop.run(asyncio.wait_for(row.measure(setup), _PATIENCE_SECONDS * max(1, setup.scale)))
+        except Exception:
+            traceback.print_exc()
+            failed.append(name)
+    if failed:
+        raise SystemExit(f"These rows failed: {', '.join(failed)}")
 
 
 if __name__ == "__main__":
