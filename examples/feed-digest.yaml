@@ -60,5 +60,8 @@ flow:
     params:
       connector: Team channel
       body:
-        text: "{{title}}: {{metadata.digest.summary}} {{key}}"
+        # As plain text, so that Slack reads no markup in what the feed wrote.
+        blocks:
+          - type: section
+            text: {type: plain_text, text: "{{title}}: {{metadata.digest.summary}} {{key}}"}
     next: End

@@ -68,7 +68,8 @@ async def test_the_feed_is_summarised_and_what_matters_is_posted_once(api, site,
         id=next(connector.id for connector in workspace.connectors if connector.name == "Team channel"),
     )
     assert [(await api.run(id)).resultsSummary.saved for _ in range(2)] == [2, 0]
-    assert (len(model.prompts), channel.bodies) == (2, [{"text": f"Vacuum: In short. {links[0]}"}])
+    post = {"type": "section", "text": {"type": "plain_text", "text": f"Vacuum: In short. {links[0]}"}}
+    assert (len(model.prompts), channel.bodies) == (2, [{"blocks": [post]}])
     assert [document.metadata.digest.summary for document in await api.documents()] == ["In short."] * 2
 
 

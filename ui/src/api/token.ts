@@ -5,8 +5,11 @@ const KEY = "sluiceway:token";
 function takeFromLink(): boolean {
   const linked = /^#token=([\w-]+)$/.exec(location.hash)?.[1];
   if (!linked) return false;
-  localStorage.setItem(KEY, linked);
   history.replaceState(null, "", location.pathname);
+  // Someone else's link would otherwise lead a person to upload their files into that account unawares.
+  const current = localStorage.getItem(KEY);
+  if (current && current !== linked && !confirm("This link signs you in with another token. Use it?")) return false;
+  localStorage.setItem(KEY, linked);
   return true;
 }
 
@@ -24,6 +27,9 @@ export function signIn(secret: string) {
 }
 
 export function signOut() {
-  localStorage.removeItem(KEY);
+  // GraphiQL's tabs and history can hold secrets that were typed as variables.
+  for (const key of Object.keys(localStorage)) {
+    if (key === KEY || key.startsWith("graphiql:")) localStorage.removeItem(key);
+  }
   location.reload();
 }
