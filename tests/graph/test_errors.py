@@ -1,6 +1,6 @@
 import base64
 import json
-from uuid import uuid4
+from uuid import UUID
 
 import pytest
 
@@ -88,7 +88,14 @@ async def test_graphqls_own_errors_name_the_argument_at_fault(api, query, variab
 
 @pytest.mark.parametrize(
     "position",
-    ["9" * 25, str(2**63), f"0001-01-01T00:00:00+05:00|{uuid4()}", f"9999-12-31T23:59:59-05:00|{uuid4()}", "\0", "|"],
+    [
+        "9" * 25,
+        str(2**63),
+        f"0001-01-01T00:00:00+05:00|{UUID(int=1)}",
+        f"9999-12-31T23:59:59-05:00|{UUID(int=1)}",
+        "\0",
+        "|",
+    ],
 )
 async def test_a_crafted_cursor_is_invalid(api, position):
     run = await api.submit((await api.pipeline()).id)
