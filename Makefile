@@ -25,8 +25,9 @@ run: install
 demo: ui
 	@exec $(BIN)/python -m examples.demo
 
+# Each process has its own Postgres and Redis. Much of their time goes to waiting, so there are more than two cores need.
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
 ui/tests/node_modules/.package-lock.json: ui/tests/package-lock.json
 	npm ci --prefix ui/tests --include=dev --ignore-scripts --no-audit --no-fund

@@ -8,7 +8,7 @@ from strawberry.scalars import JSON
 
 import models
 from graph.context import Info
-from graph.values import ConnectorId, WorkspaceId, arg, field, given, parse_id
+from graph.values import ConnectorId, arg, field, given, parse_id
 from sluiceway.connectors import definitions, kind, registry
 from sluiceway.runs import deleting
 
@@ -115,11 +115,3 @@ class Mutation:
     )
     async def delete_connector(self, info: Info, id: ConnectorId) -> UUID:
         return await info.context.write(deleting.delete_connector, parse_id(id))
-
-    @strawberry.mutation(
-        description="Delete a workspace and all that is in it, stored files too.", graphql_type=ID | None
-    )
-    async def delete_workspace(self, info: Info, id: WorkspaceId) -> UUID:
-        deleted = await info.context.write(deleting.delete_workspace, parse_id(id))
-        await info.context.authenticate()
-        return deleted

@@ -20,6 +20,7 @@ from graph.webhooks import WorkspaceWebhooks
 from sluiceway.accounts import members, ownership, workspaces
 from sluiceway.accounts.permissions import Permission
 from sluiceway.accounts.workspaces import ALL_WORKSPACES
+from sluiceway.runs import deleting
 
 Name = Annotated[str, arg("The workspace's name, in 1 to 200 characters.")]
 MemberId = Annotated[ID, arg("The id of the member's user.")]
@@ -145,3 +146,11 @@ class Mutation:
         ] = None,
     ) -> models.Workspace:
         return await info.context.write(ownership.transfer_workspace, parse_id(id), parse_id(user_id), consent)
+
+    @strawberry.mutation(
+        description="Delete a workspace and all that is in it, stored files too.", graphql_type=ID | None
+    )
+    async def delete_workspace(self, info: Info, id: WorkspaceId) -> UUID:
+        deleted = await info.context.write(deleting.delete_workspace, parse_id(id))
+        await info.context.authenticate()
+        return deleted
