@@ -7,9 +7,11 @@ import typer
 from cli import crawl, export, knowledge, links, operating, pipelines, runs, upload
 from cli.errors import CommandError
 from cli.terminal import note
+from cli.usage import PlainlyWorded
 from sluiceway.errors import Refusal, SetupError
 
 app = typer.Typer(
+    cls=PlainlyWorded,
     help="A self-hosted GraphQL server for content pipelines.",
     no_args_is_help=True,
     add_completion=False,

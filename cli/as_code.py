@@ -41,7 +41,7 @@ def export(pipeline: options.Pipeline, workspace: options.Workspace = None) -> N
 def apply(
     file: Annotated[Path, typer.Argument(help="A YAML file with one pipeline.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check the file and show the difference only.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask. Only a terminal is ever asked.")] = False,
+    yes: options.Yes = False,
     pipeline: Annotated[
         str | None, typer.Option(help="The id or name of the pipeline to change. [default: the file's name key]")
     ] = None,

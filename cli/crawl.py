@@ -11,11 +11,15 @@ from cli.client import Client, Json
 from cli.errors import CommandError, Refused
 from cli.following import follow
 from cli.report import conclude
+from cli.terminal import note
 
 commands = typer.Typer()
 
 _INTERRUPTED = 130
 _MAX_NAME_LENGTH = 200
+_PIPELINE_FIELDS = "id name config connector { id config type { name } }"
+_UPDATE = "mutation ($id: ID!, $config: JSON) { updatePipeline(id: $id, input: {config: $config}) { id } }"
+_DELETE_CONNECTOR = "mutation ($id: ID!) { deleteConnector(id: $id) }"
 
 
 @commands.command()
@@ -32,49 +36,72 @@ def crawl(
 
     Crawling the same URL again brings its documents up to date. Ctrl-C cancels the run.
     """
+    try:
+        page = _page_of(url)
+    except ValueError as fault:
+        raise CommandError(f"The address {fault}.") from None
     client = Client()
+    workspace_id = lookup.workspace_id(client, workspace)
     limits = {"maxPages": max_pages, "maxDepth": max_depth, "concurrency": concurrency}
-    pipeline_id = _pipeline_for(client, lookup.workspace_id(client, workspace), url, limits)
-    run = runs.start(client, pipeline_id, confirm_removals)
+    given = {key: value for key, value in limits.items() if value is not None}
+    earlier = _earlier_pipeline(client, workspace_id, url, page)
+    pipeline = earlier or _create(client, {"workspaceId": workspace_id, "name": _name_for(url)}, url, given)
+    # A limit holds for one crawl. Whatever else was set through the API stays.
+    config = {key: value for key, value in pipeline["config"].items() if key not in limits} | given
+    if config != pipeline["config"]:
+        client(_UPDATE, id=pipeline["id"], config=config)
+    run = runs.start(client, pipeline["id"], confirm_removals)
     try:
         run = follow(run)
     except KeyboardInterrupt:
         runs.stop(Client(), run["id"])
         raise CommandError("The run is cancelled. What it had saved stays.", _INTERRUPTED) from None
+    if not earlier and run["status"] == "FAILED" and not run["resultsSummary"]["saved"]:
+        with suppress(Refused):
+            # The pipeline goes with it. A new client, because the server may have moved while the run was followed.
+            Client()(_DELETE_CONNECTOR, id=pipeline["connector"]["id"])
+            note("Nothing was saved, so the new pipeline and its run are not kept.")
     conclude(run, as_json)
 
 
-def _pipeline_for(client: Client, workspace_id: str, url: str, limits: Json) -> str:
-    name = _name_for(url)
-    given = {key: value for key, value in limits.items() if value is not None}
-    for pipeline in lookup.pipelines_of(client, workspace_id, "id name config"):
-        if pipeline["name"] == name:
-            # A limit holds for one crawl. Whatever else was set through the API stays.
-            config = {key: value for key, value in pipeline["config"].items() if key not in limits} | given
-            if config != pipeline["config"]:
-                update = (
-                    "mutation ($id: ID!, $config: JSON) { updatePipeline(id: $id, input: {config: $config}) { id } }"
-                )
-                client(update, id=pipeline["id"], config=config)
-            return str(pipeline["id"])
-    return _create(client, {"workspaceId": workspace_id, "name": name}, url, given)
+def _page_of(url: str) -> tuple[str, str]:
+    """The same for each spelling of one page. The scheme counts, so that https never reuses a crawl over http."""
+    # Imported here, so that the other commands start without its libraries.
+    from sluiceway.connectors.web.urls import parse
+
+    address = parse(url)
+    return address.origin, address.identity
 
 
-def _create(client: Client, place: Json, url: str, config: Json) -> str:
+def _earlier_pipeline(client: Client, workspace_id: str, url: str, page: tuple[str, str]) -> Json | None:
+    pipelines = list(lookup.pipelines_of(client, workspace_id, _PIPELINE_FIELDS))
+    for pipeline in pipelines:
+        if pipeline["name"] == _name_for(url):
+            return pipeline
+    for pipeline in pipelines:
+        match pipeline["connector"]:
+            case {"type": {"name": "WEB"}, "config": {"urls": [first, *_]}}:
+                if pipeline["name"] == _name_for(first) and _page_of(first) == page:
+                    note(f'Using the pipeline "{pipeline["name"]}", which starts at the same page.')
+                    return pipeline
+    return None
+
+
+def _create(client: Client, place: Json, url: str, config: Json) -> Json:
     connector = client(
         "mutation ($input: CreateConnectorInput!) { createConnector(input: $input) { id } }",
         input=place | {"type": "WEB", "config": {"urls": [url]}},
     )
     try:
         pipeline = client(
-            "mutation ($input: CreatePipelineInput!) { createPipeline(input: $input) { id } }",
+            f"mutation ($input: CreatePipelineInput!) {{ createPipeline(input: $input) {{ {_PIPELINE_FIELDS} }} }}",
             input=place | {"connectorId": connector["id"], "config": config, "saveToKb": True},
         )
     except Refused:
         with suppress(Refused):
-            client("mutation ($id: ID!) { deleteConnector(id: $id) }", id=connector["id"])
+            client(_DELETE_CONNECTOR, id=connector["id"])
         raise
-    return str(pipeline["id"])
+    return dict(pipeline)
 
 
 def _name_for(url: str) -> str:

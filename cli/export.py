@@ -44,14 +44,18 @@ class Format(StrEnum):
 
 @commands.command()
 def export(
-    to: Annotated[Path | None, typer.Argument(help="A new file, or for Markdown a new or empty folder.")] = None,
-    format: Annotated[Format, typer.Option(help="JSON Lines, or a Markdown file for each document.")] = Format.JSONL,
+    to: Annotated[str | None, typer.Argument(help="A new file, or for Markdown a new or empty folder.")] = None,
+    format: Annotated[Format | None, typer.Option(help="[default: markdown if TO ends in /, or else jsonl]")] = None,
     folder: Annotated[str | None, typer.Option(help="Only this folder and those in it: an id or a path.")] = None,
-    pipeline: Annotated[str | None, typer.Option(help="Only what this pipeline saved: an id or a name.")] = None,
+    pipeline: options.SavedBy = None,
     tag: Annotated[str | None, typer.Option(help="Only documents with this tag.")] = None,
     workspace: options.Workspace = None,
 ) -> None:
     """Export documents. With no file named, JSON Lines go to standard output."""
+    if to and to.endswith("/"):
+        if format is Format.JSONL:
+            raise typer.BadParameter("JSON Lines go to one file. Name it without a final slash.")
+        format = Format.MARKDOWN
     if to is None and format is Format.MARKDOWN:
         raise typer.BadParameter("Name the folder to write the Markdown files to.")
     client = Client()
@@ -65,14 +69,18 @@ def export(
     documents = paged(
         lambda _, after: client(_DOCUMENTS, id=workspace_id, limit=_PAGE_SIZE, after=after, **filters)["documents"]
     )
+    if (first := next(documents, None)) is None:
+        note(f"There are no {'such ' if any(filters.values()) else ''}documents, so nothing was written.")
+        return
+    documents = chain([first], documents)
     if to is None:
         _write_lines(sys.stdout, documents, folders)
         return
     try:
         if format is Format.MARKDOWN:
-            written = _MarkdownFolder(to, folders).write_all(documents)
+            written = _MarkdownFolder(Path(to), folders).write_all(documents)
         else:
-            with to.open("x", encoding="ascii") as file:
+            with Path(to).open("x", encoding="ascii") as file:
                 written = _write_lines(file, documents, folders)
     except OSError as error:
         raise CommandError(f"Cannot write {error.filename or to}: {error.strerror}.") from None

@@ -9,28 +9,34 @@ import typer
 from cli import lookup, options
 from cli.client import Client
 from cli.formats import words
-from cli.terminal import print_json, printable, say
+from cli.terminal import note, print_json, printable, say
+from cli.usage import TakesDashedWords
 
 commands = typer.Typer()
 
-_SEARCH = """query ($id: ID!, $query: String!, $limit: Int!) { workspace(id: $id) {
-    search(query: $query, limit: $limit) { score heading passage snippet document { id key title } }
+_SEARCH = """query ($id: ID!, $query: String!, $limit: Int!, $pipeline: ID) { workspace(id: $id) {
+    search(query: $query, limit: $limit, pipelineId: $pipeline) {
+        score heading passage snippet document { id key title }
+    }
 } }"""
 _EXPLAIN = """query ($id: ID!, $key: String!) { workspace(id: $id) {
     explain(key: $key) { pipeline { id name } verdict reason }
 } }"""
 
 
-@commands.command()
+@commands.command(cls=TakesDashedWords)
 def search(
     query: Annotated[list[str], typer.Argument(metavar="WORDS...", help='Words, a "phrase", or after --, a -word.')],
+    pipeline: options.SavedBy = None,
     limit: options.Limit = 10,
     workspace: options.Workspace = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Search the knowledge base."""
     client = Client()
-    hits = client(_SEARCH, id=lookup.workspace_id(client, workspace), query=" ".join(query), limit=limit)["search"]
+    workspace_id = lookup.workspace_id(client, workspace)
+    pipeline_id = None if pipeline is None else lookup.pipeline_id(client, pipeline, workspace_id)
+    hits = client(_SEARCH, id=workspace_id, query=" ".join(query), limit=limit, pipeline=pipeline_id)["search"]
     if as_json:
         print_json(hits)
         return
@@ -57,6 +63,8 @@ def explain(url: str, workspace: options.Workspace = None, as_json: options.AsJs
     for answer in answers:
         say(f"{answer['pipeline']['name']}: {words(answer['verdict'])}", bold=True)
         _say_indented(answer["reason"])
+    if "://" not in url and all(answer["verdict"] != "SAVED" for answer in answers):
+        note("For a web page, give its full URL, starting with http:// or https://.")
 
 
 def _say_indented(text: str, max_lines: int | None = None) -> None:

@@ -1,6 +1,7 @@
 """From what a person typed, an id or a name, to an id."""
 
-from collections.abc import Iterable, Iterator
+import difflib
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from uuid import UUID
 
@@ -22,10 +23,11 @@ def workspace_id(client: Client, typed: str | None, *, may_assume: bool = True) 
     return str(workspaces[0]["id"])
 
 
-def pipeline_id(client: Client, typed: str, workspace: str | None) -> str:
+def pipeline_id(client: Client, typed: str, workspace: str | None, *, may_assume: bool = True) -> str:
     with suppress(ValueError):
         return str(UUID(typed))
-    return _one("pipeline", typed, pipelines_of(client, workspace_id(client, workspace), "id name"))
+    pipelines = pipelines_of(client, workspace_id(client, workspace, may_assume=may_assume), "id name")
+    return _one("pipeline", typed, list(pipelines))
 
 
 def pipelines_of(client: Client, workspace_id: str, fields: str, limit: int | None = None) -> Iterator[Json]:
@@ -35,10 +37,13 @@ def pipelines_of(client: Client, workspace_id: str, fields: str, limit: int | No
     return paged(lambda size, after: client(query, id=workspace_id, limit=size, after=after)["pipelines"], limit)
 
 
-def _one(kind: str, typed: str, candidates: Iterable[Json]) -> str:
+def _one(kind: str, typed: str, candidates: Sequence[Json]) -> str:
     ids: list[str] = [each["id"] for each in candidates if typed in (each["id"], each["name"])]
     if not ids:
-        raise CommandError(f'There is no {kind} with the id or name "{typed}".')
+        names = {each["name"].casefold(): each["name"] for each in candidates}
+        close = difflib.get_close_matches(typed.casefold(), names, n=1, cutoff=0.75)
+        advice = f' Did you mean "{names[close[0]]}"?' if close else ""
+        raise CommandError(f'There is no {kind} with the id or name "{typed}".{advice}')
     if len(ids) > 1:
         raise CommandError(f'Several {kind}s are called "{typed}". Give one of their ids: {", ".join(ids)}.')
     return ids[0]

@@ -1,29 +1,33 @@
 """`sluiceway pipelines`."""
 
 import json
+import sys
+from typing import Annotated
 
 import typer
 
 from cli import as_code, lookup, options
 from cli.client import Client, Json
-from cli.formats import moment, words
-from cli.terminal import print_facts, print_json, print_table, say
+from cli.formats import moment
+from cli.report import status_of
+from cli.terminal import print_facts, print_json, print_table, printable, say
 
-commands = typer.Typer(help="List and inspect pipelines, and keep them as files.", no_args_is_help=True)
+commands = typer.Typer(help="List, inspect and delete pipelines, and keep them as files.", no_args_is_help=True)
 commands.add_typer(as_code.commands)
 
 _FIELDS = """
     id name enabled saveToKb scheduleCron scheduleTimezone nextScheduledAt createdAt updatedAt
     connector { id name type { name } }
-    lastRun { id status createdAt }
+    lastRun { id status createdAt warnings { code message } }
 """
 _PIPELINE = f"""query ($id: ID!) {{ pipeline(id: $id) {{
     {_FIELDS} config editRevision valid
     destinationFolder {{ id name }}
-    nodes {{ id type name params }}
-    edges {{ id source sourceHandle target }}
+    nodes {{ id type name params outputHandles {{ name }} }}
+    edges {{ id source sourceHandle target targetHandle }}
     errors {{ nodes {{ nodeId field message }} edges pipeline }}
 }} }}"""
+_DELETE = "mutation ($id: ID!, $documents: Boolean!) { deletePipeline(id: $id, deleteDocuments: $documents) }"
 
 
 @commands.command("list")
@@ -58,7 +62,7 @@ def show(pipeline: options.Pipeline, workspace: options.Workspace = None, as_jso
             "Connector": connector and f"{connector['name']} ({connector['type']['name']})",
             "Config": json.dumps(found["config"], ensure_ascii=False),
             "Saves to": "the knowledge base" if found["saveToKb"] else "each run's result file",
-            "Folder": folder and folder["name"],
+            "Folder": folder["name"] if folder and found["saveToKb"] else None,
             "Schedule": _schedule(found),
             "Next run": moment(found["nextScheduledAt"]),
             "Last run": _last_run(found),
@@ -68,14 +72,34 @@ def show(pipeline: options.Pipeline, workspace: options.Workspace = None, as_jso
     _print_flow(found)
 
 
+@commands.command()
+def delete(
+    pipeline: options.Pipeline,
+    delete_documents: Annotated[bool, typer.Option("--delete-documents", help="Also erase what it saved.")] = False,
+    yes: options.Yes = False,
+    workspace: options.Workspace = None,
+) -> None:
+    """Delete a pipeline and its runs. Its connector stays, and by default so do its documents."""
+    client = Client()
+    id = lookup.pipeline_id(client, pipeline, workspace, may_assume=False)
+    name = client("query ($id: ID!) { pipeline(id: $id) { name } }", id=id)["name"]
+    what = f'"{name}" with its runs{" and its documents" if delete_documents else ""}'
+    if sys.stdin.isatty() and not yes:
+        typer.confirm(printable(f"Delete {what}?"), abort=True, err=True)
+    client(_DELETE, id=id, documents=delete_documents)
+    say(f"Deleted {what}.{'' if delete_documents else ' Its documents stay.'}")
+
+
 def _print_flow(pipeline: Json) -> None:
     names = {node["id"]: node["name"] for node in pipeline["nodes"]}
     wires: dict[str, list[str]] = {}
     for edge in pipeline["edges"]:
         wire = f"{edge['sourceHandle']}: {names.get(edge['target'], edge['target'])}"
         wires.setdefault(edge["source"], []).append(wire)
-    rows = ([node["name"], node["type"], ", ".join(wires.get(node["id"], ()))] for node in pipeline["nodes"])
-    print_table(["Node", "Type", "Leads to"], rows)
+    rows = (
+        [node["id"], node["name"], node["type"], ", ".join(wires.get(node["id"], ()))] for node in pipeline["nodes"]
+    )
+    print_table(["Id", "Node", "Type", "Leads to"], rows)
     if not pipeline["valid"]:
         say()
         say("It cannot run until these are mended:")
@@ -83,8 +107,19 @@ def _print_flow(pipeline: Json) -> None:
             say(f"  {message}")
         for error in pipeline["errors"]["nodes"]:
             say(f"  {names.get(error['nodeId'], error['nodeId'])}, {error['field']}: {error['message']}")
-        for edge_id in pipeline["errors"]["edges"]:
-            say(f"  The edge {edge_id}")
+        for edge in pipeline["edges"]:
+            if edge["id"] in pipeline["errors"]["edges"]:
+                say(f"  The edge {edge['id']}: {_edge_fault(edge, pipeline['nodes'])}")
+
+
+def _edge_fault(edge: Json, nodes: list[Json]) -> str:
+    """The API lists faulty edges by id alone."""
+    source, target = (next(node for node in nodes if node["id"] == edge[end]) for end in ("source", "target"))
+    if all(output["name"] != edge["sourceHandle"] for output in source["outputHandles"]):
+        return f"{source['name']} has no output called {edge['sourceHandle']}"
+    if target["id"] == "start" or edge["targetHandle"] != "input":
+        return f"{target['name']} has no input called {edge['targetHandle']}"
+    return f"it shares {edge['sourceHandle']} of {source['name']} with another edge"
 
 
 def _schedule(pipeline: Json) -> str:
@@ -95,4 +130,4 @@ def _schedule(pipeline: Json) -> str:
 
 def _last_run(pipeline: Json) -> str | None:
     run = pipeline["lastRun"]
-    return f"{words(run['status'])}, {moment(run['createdAt'])}" if run else None
+    return f"{status_of(run)}, {moment(run['createdAt'])}" if run else None

@@ -24,6 +24,10 @@ def outcomes(run: Json) -> str:
     return ", ".join(f"{counts[name]:,} {name}" for name in _OUTCOMES if counts[name]) or "none"
 
 
+def status_of(run: Json) -> str:
+    return words(run["status"]) + (" with warnings" if run["warnings"] else "")
+
+
 def print_run(run: Json) -> None:
     pipeline = run.get("pipeline")
     print_facts(

@@ -13,7 +13,7 @@ from cli.client import Client, Json, paged
 from cli.errors import CommandError, Refused
 from cli.following import follow
 from cli.formats import counted, duration, moment, words
-from cli.report import RUN_WITH_PIPELINE, conclude, outcomes, print_run
+from cli.report import RUN_WITH_PIPELINE, conclude, outcomes, print_run, status_of
 from cli.terminal import print_json, print_table, say
 
 commands = typer.Typer(help="Start, follow, compare and prune runs.", no_args_is_help=True)
@@ -21,6 +21,8 @@ commands = typer.Typer(help="Start, follow, compare and prune runs.", no_args_is
 RunId = Annotated[str, typer.Argument(help="A run's id.")]
 Moment = Annotated[str | None, typer.Option(help="A date, a date and time, or an age such as 30m, 12h or 7d.")]
 
+# A value can be a whole node, or a long prompt.
+_COMPARISON_WIDTH = 120
 _AGE_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _LIST = """query ($id: ID!, $filter: RunFilter, $limit: Int!, $after: String) {{
     {owner}(id: $id) {{ runs(filter: $filter, limit: $limit, after: $after) {{ nextCursor items {{ {fields} }} }} }}
@@ -73,7 +75,7 @@ def list_runs(
     if as_json:
         print_json(runs)
     elif runs:
-        print_table(["Id", "Pipeline", "Status", "Created", "Took>", "Items"], map(_row, runs))
+        print_table(["Id", "Pipeline", "Status", "Trigger", "Created", "Took>", "Items"], map(_row, runs))
     else:
         say("There are no such runs.")
 
@@ -144,7 +146,7 @@ def compare(a: RunId, b: RunId, as_json: options.AsJson = False) -> None:
         say(f"{side.upper()}  {comparison[side]['id']}  {words(comparison[side]['status'])}")
     say()
     if comparison["differences"]:
-        print_table(["Differs", "A", "B"], map(_difference_row, comparison["differences"]))
+        print_table(["Differs", "A", "B"], map(_difference_row, comparison["differences"]), _COMPARISON_WIDTH)
     else:
         say("Their inputs and version are the same.")
     say()
@@ -199,9 +201,8 @@ def _timestamp(option: str, typed: str | None) -> str | None:
 
 
 def _row(run: Json) -> list[object]:
-    status = words(run["status"]) + (" with warnings" if run["warnings"] else "")
-    took = duration(run["totalDurationMs"])
-    return [run["id"], run["pipeline"]["name"], status, moment(run["createdAt"]), took, outcomes(run)]
+    created, took = moment(run["createdAt"]), duration(run["totalDurationMs"])
+    return [run["id"], run["pipeline"]["name"], status_of(run), words(run["trigger"]), created, took, outcomes(run)]
 
 
 def _difference_row(difference: Json) -> list[object]:

@@ -39,8 +39,8 @@ def print_facts(facts: Mapping[str, object]) -> None:
             say(f"{name:{width}}  {value}")
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """A column whose name ends in ">" is aligned right. Ids are never wrapped, and in a pipe nothing is."""
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], piped_width: int = _UNLIMITED_WIDTH) -> None:
+    """A column whose name ends in ">" is aligned right. Ids are never wrapped, nor by default is a pipe's text."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -51,7 +51,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
         table.add_column(column.rstrip(">"), justify=justify, no_wrap=column == "Id", overflow="fold")
     for row in rows:
         table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console(width=None if sys.stdout.isatty() else _UNLIMITED_WIDTH)
+    console = Console(width=None if sys.stdout.isatty() else piped_width)
     with console.capture() as drawn:
         console.print(table)
     _write("\n".join(line.rstrip() for line in drawn.get().splitlines()), sys.stdout)

@@ -13,6 +13,7 @@ from cli.client import Client, Json, paged
 from cli.errors import CommandError
 from cli.folders import Folders
 from cli.following import follow
+from cli.formats import counted
 from cli.report import RUN_FIELDS, outcomes
 from cli.terminal import note, print_json, say
 
@@ -67,6 +68,8 @@ def upload(
     if unsuccessful := next((run for run in runs if run["status"] != "SUCCEEDED"), None):
         cause = unsuccessful["error"]["message"] if unsuccessful["error"] else "It was cancelled."
         raise CommandError(f"The run {unsuccessful['id']} did not succeed. {cause}")
+    if failed := sum(run["resultsSummary"]["failed"] for run in runs):
+        raise CommandError(f"{counted(failed, 'file')} could not be saved.")
 
 
 def _files_by_place(paths: Sequence[Path]) -> dict[Place, list[Path]]:

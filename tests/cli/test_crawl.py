@@ -89,3 +89,34 @@ async def test_explain_says_why_a_page_is_missing(sluiceway, api, site):
     explained = await sluiceway("explain", site.url("/1"))
     assert explained.out.startswith("Handbook: ")
     assert "robots.txt" in explained.out
+
+
+async def test_another_spelling_of_the_url_reuses_its_pipeline(sluiceway, api, site):
+    site.page("/guide/")
+    for spelling in ("/guide/", "/guide", "/guide/index.html#top"):
+        assert (await sluiceway("crawl", site.url(spelling))).status == 0
+    assert len((await api(WORKSPACE, id=api.workspace_id)).pipelines.items) == len(await api.documents()) == 1
+
+
+async def test_only_a_first_crawl_that_fails_takes_its_pipeline_with_it(sluiceway, api, site):
+    assert "not kept" in (await sluiceway("crawl", site.url("/absent"))).err
+    workspace = await api(WORKSPACE, id=api.workspace_id)
+    assert (workspace.connectors, workspace.pipelines.items) == ([], [])
+
+    await api.pipeline(urls=[site.url("/absent")], name=site.url("/absent"))
+    assert (await sluiceway("crawl", site.url("/absent"))).status == 1
+    assert len((await api(WORKSPACE, id=api.workspace_id)).pipelines.items) == 1
+
+
+async def test_a_slip_in_typing_is_answered_with_what_to_type(sluiceway):
+    assert "The address must be a URL that starts with http" in (await sluiceway("crawl", "127.0.0.1:1/x")).err
+    assert "put -- before it" in (await sluiceway("search", "-nested")).err
+    assert "full URL" in (await sluiceway("explain", "tutorial/x.html")).err
+    assert "'--status': 'faild' is not one of" in (await sluiceway("runs", "list", "--status", "faild")).err
+
+
+async def test_search_keeps_to_one_pipeline(sluiceway, api, site):
+    for name in ("One", "Two"):
+        await api.run((await api.pipeline(urls=[site.page(f"/{name}", "A weir.")], name=name)).id)
+    hits = (await sluiceway("search", "weir", "--pipeline", "Two", "--json")).json
+    assert [hit.document.key for hit in hits] == [site.url("/Two")]

@@ -1,6 +1,8 @@
 import re
 
 from cli.client import paged
+from tests.flow.documents import edge, flow, node
+from tests.flow.editor import open_editor
 
 UPDATE = "mutation ($id: ID!, $config: JSON) { updatePipeline(id: $id, input: {config: $config}) { id } }"
 
@@ -34,7 +36,7 @@ async def test_history_is_filtered_shown_compared_and_pruned(sluiceway, api, sit
     pipeline = await api.pipeline(urls=[site.pages(3)], saveToKb=False)
     site.page("/2", status=403)
     first = await api.run(pipeline.id)
-    await api(UPDATE, id=pipeline.id, config={"maxDepth": 0})
+    await api(UPDATE, id=pipeline.id, config={"maxDepth": 0, "exclude": ["/never" * 50]})
     second = await api.run(pipeline.id)
     failed = await api.run((await api.pipeline(urls=[site.url("/absent")], name="Broken")).id)
 
@@ -45,7 +47,8 @@ async def test_history_is_filtered_shown_compared_and_pruned(sluiceway, api, sit
     assert await listed("--status", "FAILED", "--status", "running") == [failed.id]
     assert await listed("--pipeline", "Docs", "--until", first.finishedAt) == [first.id]
     assert re.search(
-        rf"{first.id} +Docs +succeeded with warnings .* 2 saved, 1 failed", (await sluiceway("runs", "list")).out
+        rf"{first.id} +Docs +succeeded with warnings +manual .* 2 saved, 1 failed",
+        (await sluiceway("runs", "list")).out,
     )
 
     assert re.search(rf"{site.url('/2')} +.*403", (await sluiceway("runs", "show", first.id)).out)
@@ -53,6 +56,7 @@ async def test_history_is_filtered_shown_compared_and_pruned(sluiceway, api, sit
     compared = (await sluiceway("runs", "compare", first.id, second.id)).out
     assert re.search(r"config\.maxDepth +null +0", compared)
     assert re.search(r"End +-1 ", compared)
+    assert max(map(len, compared.splitlines())) <= 120
 
     assert "would delete 3 runs" in (await sluiceway("runs", "prune", "--older-than-days", 0)).out
     assert "Deleted 3 runs" in (await sluiceway("runs", "prune", "--older-than-days", 0, "--force")).out
@@ -78,3 +82,25 @@ def test_a_limit_reaches_across_pages():
 
     assert list(paged(read_page, 450)) == list(range(450))
     assert list(paged(read_page)) == list(range(500))
+
+
+async def test_a_faulty_flow_is_shown_with_its_ids_and_reasons(sluiceway, api):
+    editor = await open_editor(api)
+    edges = [edge("start", "end"), edge("start", "a"), edge("a", "end", "output_7"), edge("a", "start")]
+    await editor.save(flow([node("a")], edges))
+    shown = (await sluiceway("pipelines", "show", editor.id)).out
+    assert re.search(r"^start +\w+ +Start", shown, re.MULTILINE)
+    for fault in ("start>a: it shares output", "a>end: .* no output called output_7", "a>start: .* no input"):
+        assert re.search(fault, shown)
+
+
+async def test_a_pipeline_is_deleted_by_its_exact_name_and_its_documents_only_on_request(sluiceway, api, site):
+    for name in ("Tutorial", "Guide"):
+        await api.run((await api.pipeline(urls=[site.page(f"/{name}"), site.page("/no", status=403)], name=name)).id)
+    assert "succeeded with warnings" in (await sluiceway("pipelines", "list")).out
+    assert 'Did you mean "Tutorial"?' in (await sluiceway("pipelines", "delete", "tutorial")).err
+
+    await sluiceway("pipelines", "delete", "Tutorial", "--yes")
+    await sluiceway("pipelines", "delete", "Guide", "--yes", "--delete-documents")
+    assert (await sluiceway("pipelines", "list", "--json")).json == []
+    assert [document.key for document in await api.documents()] == [site.url("/Tutorial")]

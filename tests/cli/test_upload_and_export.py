@@ -22,7 +22,7 @@ async def test_upload_keeps_a_folders_shape_and_names_what_failed(sluiceway, api
 
     first = await sluiceway(*arguments)
 
-    assert (first.status, first.out) == (0, "3 saved, 1 failed\n")
+    assert (first.status, first.out) == (1, "3 saved, 1 failed\n")
     assert first.err.startswith("docs/bad.pdf: failed: this is not a PDF")
     expected = {'Team/2027/Ünï "q".txt': "One", "Team/2027/docs/b.md": "Two", "Team/2027/docs/old/b.md": "Three"}
     assert await texts(api) == expected
@@ -77,3 +77,11 @@ async def test_exported_markdown_stays_inside_its_folder_and_no_file_overwrites_
     _, front_matter, text = files["tmp x y.md"].split("---\n")
     assert (YAML(typ="safe").load(front_matter)["title"], text) == ('/tmp/x: "y"', '\n# /tmp/x: "y"\n')
     assert "not empty" in (await sluiceway("export", top, "--format", "markdown")).err
+
+
+async def test_an_export_of_nothing_says_so_and_a_final_slash_means_a_folder(sluiceway, api, tmp_path):
+    assert "no documents" in (await sluiceway("export", f"{tmp_path}/notes/")).err
+    assert not (tmp_path / "notes").exists()
+    await upload(api, ("a.md", "# Weirs"))
+    await sluiceway("export", f"{tmp_path}/notes/")
+    assert list(read(tmp_path)) == ["notes/Weirs.md"]
