@@ -35,6 +35,7 @@ export function Canvas({ pipeline, run, selectedId, onSelect, onEdit }: Props) {
       node,
       errors: pipeline.errors.nodes.filter(({ nodeId }) => nodeId === node.id),
       stage: run?.stageSummary.find(({ nodeId }) => nodeId === node.id),
+      unchanged: node.id === "start" ? run?.resultsSummary.unchanged : undefined,
     },
   }));
   const edges = pipeline.edges.map((edge): Edge => ({

@@ -48,7 +48,7 @@ export function FlowEditor({ pushed, nodeTypes, runs }: Props) {
         <RunStrip runs={runs} />
         {latest && (
           <Link href={`/runs/${latest.id}`} title="Open the latest run">
-            <Status of={latest.status} />
+            <Status of={latest.status} warnings={latest.warnings} />
           </Link>
         )}
         {pipeline.connector && <RunButton pipelineId={pipeline.id} runs={runs} />}

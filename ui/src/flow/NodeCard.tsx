@@ -8,9 +8,11 @@ export type CardNode = Node<{
   node: FlowNodeFragment;
   errors: OpenPipelineFragment["errors"]["nodes"];
   stage?: StageFragment;
+  /** Pages that did not need to go through the flow again. */
+  unchanged?: number;
 }>;
 
-export function NodeCard({ id, data: { node, errors, stage }, isConnectable }: NodeProps<CardNode>) {
+export function NodeCard({ id, data: { node, errors, stage, unchanged = 0 }, isConnectable }: NodeProps<CardNode>) {
   const branches = node.outputHandles.filter(({ label }) => label !== null);
   const plainOutput = node.outputHandles.find(({ label }) => label === null);
 
@@ -41,6 +43,7 @@ export function NodeCard({ id, data: { node, errors, stage }, isConnectable }: N
       {stage && (
         <footer>
           <span data-state="SAVED">{stage.passed.toLocaleString()} passed</span>
+          {unchanged > 0 && <span data-state="UNCHANGED">{unchanged.toLocaleString()} unchanged</span>}
           {stage.filtered > 0 && <span data-state="FILTERED">{stage.filtered.toLocaleString()} filtered</span>}
           {stage.failed > 0 && <span data-state="FAILED">{stage.failed.toLocaleString()} failed</span>}
         </footer>

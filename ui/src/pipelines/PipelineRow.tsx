@@ -25,7 +25,7 @@ export function PipelineRow({ pipeline }: { pipeline: PipelineRowFragment }) {
         <RunStrip runs={runs.items} />
       </td>
       <td>
-        {latest ? <Status of={latest.status} /> : <span className="quiet">Never run</span>}
+        {latest ? <Status of={latest.status} warnings={latest.warnings} /> : <span className="quiet">Never run</span>}
         <small className="quiet">{latest && <Time at={latest.createdAt} />}</small>
       </td>
       <td>

@@ -26,7 +26,7 @@ export function RunPage({ id }: { id: string }) {
             <Link href={`/pipelines/${pipeline.id}`} className="clipped">
               {pipeline.name}
             </Link>
-            <Status of={run.status} />
+            <Status of={run.status} warnings={run.warnings} />
           </h1>
           <p className="quiet">
             {inWords(run.trigger)} run · {moment(run.createdAt)}

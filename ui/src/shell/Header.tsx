@@ -27,7 +27,8 @@ export function Header({ viewer, lastEvent, onChoose }: Props) {
       <div className="latest" role="status" aria-label="Latest run">
         {lastEvent?.run && (
           <Link href={`/runs/${lastEvent.runId}`} className="row">
-            <span className="clipped quiet">{lastEvent.run.pipeline.name}</span> <Status of={lastEvent.status} />
+            <span className="clipped quiet">{lastEvent.run.pipeline.name}</span>{" "}
+            <Status of={lastEvent.status} warnings={lastEvent.run.warnings} />
           </Link>
         )}
       </div>
