@@ -39,8 +39,8 @@ class Batch:
                 result = _with_ids(edit, flow, added).apply(flow)
             except Refusal as refusal:
                 raise _located(refusal, index, edit, saved) from None
-            if isinstance(edit, AddNode) and edit.name:
-                added[edit.name] = result.id
+            if isinstance(edit, AddNode):
+                added[flow.nodes[result.id].name] = result.id
             written.append(result)
         return written
 

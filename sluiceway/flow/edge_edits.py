@@ -22,7 +22,7 @@ class AddEdge:
 
     def apply(self, flow: Flow) -> Edge:
         source = flow.nodes.get(self.source)
-        faults = output_faults(flow, source, self.source_handle) if source else {"source": NO_SUCH_NODE}
+        faults = output_faults(flow, source, self.source_handle) if source else _unknown(flow, "source", self.source)
         refuse(faults | self._target_faults(flow))
         wire = Wire(self.source, self.source_handle or flow.outputs(flow.nodes[self.source])[0].name, self.target)
         for edge in flow.edges.values():
@@ -32,7 +32,7 @@ class AddEdge:
 
     def _target_faults(self, flow: Flow) -> Faults:
         if self.target not in flow.nodes:
-            return {"target": NO_SUCH_NODE}
+            return _unknown(flow, "target", self.target)
         if self.target == START:
             return {"target": "is Start, which has no input"}
         if self.target_handle not in (None, INPUT):
@@ -48,6 +48,16 @@ class DeleteEdge:
         if self.edge_id not in flow.edges:
             raise NotFound("edge")
         return flow.edges.pop(self.edge_id)
+
+
+def name_for_id(flow: Flow, given: str) -> str | None:
+    """The fault, where a node's name was given in place of its id."""
+    named = next((node for node in flow.nodes.values() if node.name == given), None)
+    return f'"{given}" is a node\'s name; give its id, {named.id}' if named else None
+
+
+def _unknown(flow: Flow, field: str, given: str) -> Faults:
+    return {field: name_for_id(flow, given) or NO_SUCH_NODE}
 
 
 def connect(flow: Flow, wire: Wire) -> Edge:

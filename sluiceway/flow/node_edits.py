@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from models import Json
 from sluiceway.errors import Conflict, Invalid, NotFound
 from sluiceway.flow.defaults import free_name, free_node_id, free_position
-from sluiceway.flow.edge_edits import connect, move_edges, output_faults
+from sluiceway.flow.edge_edits import connect, move_edges, name_for_id, output_faults
 from sluiceway.flow.kinds import Revision, merge_params
 from sluiceway.flow.limits import check_counts
 from sluiceway.flow.shape import FIXED_TYPES, Edge, Flow, Node, Position, Wire
@@ -96,7 +96,10 @@ class DeleteNode:
 
 def _find(flow: Flow, id: str) -> Node:
     if id not in flow.nodes:
-        raise NotFound("node")
+        refusal = NotFound("node")
+        if fault := name_for_id(flow, id):
+            refusal.args = (f"{fault}.",)
+        raise refusal
     return flow.nodes[id]
 
 

@@ -82,4 +82,7 @@ def load_settings() -> Settings:
         fault = error.errors()[0]
         name = str(fault["loc"][0])
         variable = name if name.isupper() else f"SLUICEWAY_{name.upper()}"
-        raise SetupError(f"{variable} is not valid: {fault['msg'].removeprefix('Value error, ')}.") from None
+        cause = fault["msg"].removeprefix("Value error, ")
+        if fault["type"] == "too_short":
+            cause = f"it must have at least {fault['ctx']['min_length']} characters"
+        raise SetupError(f"{variable} is not valid: {cause}.") from None

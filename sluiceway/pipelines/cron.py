@@ -37,6 +37,8 @@ _FIELDS = {
     "month": "1 to 12, or JAN to DEC",
     "day of the week": "0 to 7, or SUN to SAT",
 }
+# How many values each field has. A step starts again with each hour, day, month, year or week.
+_LONGEST_STEPS = (60, 24, 31, 12, 7)
 _WEEKDAY = 4
 _RANDOM = re.compile(r"[rh]([(/].*)?")
 _RANGE = re.compile(r"(\w+)-(\w+)(/0*[1-9]\d*)?")
@@ -168,6 +170,9 @@ def _checked(place: int, field: str) -> str:
         _values(place, checked)
     except ValueError:
         raise BadSchedule(f"has the {name} {field!r}; use *, or values, ranges and steps within {allowed}") from None
+    longest = _LONGEST_STEPS[place]
+    if any(int(step) > longest for step in re.findall(r"/(\d+)", field)):
+        raise BadSchedule(f"has the {name} {field!r}; a step counts only within {allowed}, so the most is {longest}")
     return checked
 
 

@@ -48,7 +48,10 @@ async def require_valid(tx: Transaction, workspace_id: UUID, flow: Json) -> None
     for field, line in _describe(read, errors):
         fields[field] = f"{fields[field]}; {line}" if field in fields else line
     nodes = [{"nodeId": error.node_id, "field": error.field, "message": error.message} for error in errors.nodes]
-    raise Invalid(fields, errors={"nodes": nodes, "edges": errors.edges, "pipeline": errors.pipeline})
+    refusal = Invalid(fields, errors={"nodes": nodes, "edges": errors.edges, "pipeline": errors.pipeline})
+    # Each line says where its fault is, so the message does without the fields' paths.
+    refusal.args = (f"The flow cannot run: {'; '.join(fields.values())}",)
+    raise refusal
 
 
 async def _check(tx: Transaction, workspace_id: UUID, flow: Json) -> tuple[Flow, Errors]:

@@ -342,3 +342,10 @@ async def test_a_service_at_an_address_that_is_not_allowed_is_not_called(own_sta
     async with open_io(stack.services) as io:
         assert "is a loopback address" in (await route.send(Document("a", "", ""), io)).reason
     assert not site.requests
+
+
+async def test_a_models_404_names_the_path_and_not_the_query(api, site):
+    editor = await open_editor(api, site.page("/"))
+    await ask(editor, Model(site), {"url": site.url("/wrong?key=hidden")})
+    reason = (await items(api, site, await api.run(editor.id)))["/"].reason
+    assert reason.endswith("404 Not Found; the path called was /wrong/chat/completions")

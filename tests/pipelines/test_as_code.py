@@ -225,3 +225,9 @@ async def test_each_part_needs_the_permission_that_it_would_alone(api, stack, la
     )
     refusal = await refused(stack.client(made.secret), DOCS, **{"in": api.workspace_id})
     assert (refusal.extensions.permission, (await everything(api)).connectors) == (lacking, [])
+
+
+async def test_the_notes_say_that_a_folder_needs_save_to_kb(api):
+    for save_to_kb in (None, True):
+        notes = (await apply(api, changed(saveToKb=save_to_kb))).notes
+        assert any("without saveToKb" in note for note in notes) == (not save_to_kb)

@@ -116,6 +116,8 @@ def test_a_range_of_one_value_means_that_value(written, meant):
         ("0 1,r(2-5) * * *", "random hour"),
         ("H/5 * * * *", "random minute"),
         ("60 * * * *", "0 to 59"),
+        ("*/90 * * * *", "a step counts only within 0 to 59, so the most is 60"),
+        ("0 1,2-20/36 * * *", "the most is 24"),
         ("*/0 * * * *", "minute '*/0'"),
         ("0 0 * * funday", "SUN to SAT"),
         ("0 0 * * 1,5#2", "day of the week"),

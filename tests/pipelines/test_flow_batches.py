@@ -50,3 +50,14 @@ async def test_each_edit_does_exactly_one_thing(editor):
 async def test_a_list_that_would_hold_the_lock_too_long_is_over_a_limit(editor, monkeypatch):
     monkeypatch.setattr("sluiceway.flow.batch.MAX_BATCH_SECONDS", 0)
     assert (await editor.refused(editor.batch(*[{"addNode": {"type": "Label"}}] * 100))).code == "LIMIT"
+
+
+async def test_the_name_of_a_saved_node_is_answered_with_its_id(editor):
+    label = await editor.add("Label", name="Tag")
+    for edit in (editor.update("Tag", name="Other"), editor.wire("Tag", "end"), editor.wire("start", "Tag")):
+        assert f'"Tag" is a node\'s name; give its id, {label.id}' in (await editor.refused(edit)).message
+
+
+async def test_a_name_that_the_server_chose_also_stands_for_a_new_nodes_id(editor):
+    added, wired = await editor.batch({"addNode": {"type": "Label"}}, {"addEdge": {"source": "Label", "target": "end"}})
+    assert wired.edge.source == added.node.id

@@ -83,6 +83,8 @@ async def test_running_an_invalid_flow_is_refused_with_its_errors(api, editor):
     refusal = await api.refused(RUN, id=editor.id)
     assert (refusal.code, refusal.extensions.errors) == ("INVALID", editor.pipeline.errors)
     assert set(refusal.fields) == {"flow", "flow.nodes.end.root", f"flow.nodes.{label.id}.tags"}
+    assert '"End" (end): nothing reaches it' in refusal.message
+    assert "flow.nodes" not in refusal.message
 
 
 async def test_a_scheduled_run_of_an_invalid_flow_fails_with_its_errors(stack, api):

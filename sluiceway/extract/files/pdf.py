@@ -3,6 +3,7 @@
 import os
 import re
 import zlib
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sluiceway.extract.content import Content, Unreadable
@@ -70,15 +71,32 @@ def _pages(body: bytes, count: int) -> list[str]:
     os.environ.setdefault("TOKIO_WORKER_THREADS", "1")
     from liteparse import LiteParse, ParseError
 
-    # Left to itself it would run OCR, and stop after 1,000 pages.
-    parser = LiteParse(
-        ocr_enabled=False, max_pages=count, output_format="markdown", image_mode="off", extract_links=False, quiet=True
-    )
+    def parse(most: int) -> Iterator[tuple[str, str]]:
+        """Each page's Markdown, and the first line that is printed on it."""
+        # Left to itself it would run OCR, and stop after 1,000 pages.
+        parser = LiteParse(
+            ocr_enabled=False,
+            max_pages=most,
+            output_format="markdown",
+            image_mode="off",
+            extract_links=False,
+            quiet=True,
+        )
+        for batch in parser.parse_batches(body, _PAGES_AT_ONCE):
+            for page in batch.result.pages:
+                yield _tidy(page.markdown), " ".join(page.text.lstrip().partition("\n")[0].split())
+
     try:
-        batches = parser.parse_batches(body, _PAGES_AT_ONCE)
-        return [_tidy(page.markdown) for batch in batches for page in batch.result.pages]
+        parsed = list(parse(count))
+        pages = [markdown for markdown, _ in parsed]
+        # A title that later pages repeat as their running header is dropped with them. Read alone, its page keeps it.
+        if len(parsed) > 1 and (top_line := parsed[0][1]) not in pages[0].partition("\n")[0]:
+            heading = next(parse(1))[0].partition("\n")[0]
+            if heading == f"# {top_line}":
+                pages[0] = f"{heading}\n\n{pages[0]}".strip()
     except ParseError as error:
         raise Unreadable(f"the PDF file is damaged: {error}") from None
+    return pages
 
 
 def _tidy(markdown: str) -> str:

@@ -197,6 +197,8 @@ class _Application:
     def _last_notes(self, pipeline: Pipeline) -> Iterator[str]:
         yield from (f'The folder "{"/".join(path)}" is new.' for path in self.names.new_folders)
         review = review_of(pipeline.flow)
+        if not self.definition.save_to_kb and (self.definition.folder or review.folder_ids):
+            yield "A folder has no effect without saveToKb: true. Documents go to each run's result file."
         for node_id, handle, label in review.unwired_handles():
             name = review.flow.nodes[node_id].name
             if handle == INPUT:

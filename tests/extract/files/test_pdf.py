@@ -72,3 +72,13 @@ def test_a_page_whose_data_is_damaged_fails_the_file_rather_than_going_missing()
         assert "Naburn" in read(with_second_page(sound), name="weirs.pdf").markdown
     with pytest.raises(Unreadable, match="damaged: the content of a page"):
         read(with_second_page(packed[:90] + bytes(8) + packed[98:]), name="weirs.pdf")
+
+
+@pytest.mark.parametrize(("size", "times"), [(24, 1), (8, 0)])
+def test_a_running_header_is_kept_only_as_the_first_pages_title(size, times):
+    def page(header_size, word):
+        prose = "".join(pdf_text(f"{word} {PROSE}", y=500 - 14 * line) for line in range(4))
+        return pdf_text(HEADING, y=750, size=header_size) + pdf_text(word, y=560, size=16) + prose
+
+    content = read(pdf([page(size, "Locks"), page(8, "Dams"), page(8, "Mills"), page(8, "Fords")]), name="weirs.pdf")
+    assert (content.title == HEADING, content.markdown.count(HEADING)) == (bool(times), times)
