@@ -1,6 +1,7 @@
 """The peers, each in an environment of its own in the cache folder. Each is measured once, with nothing beside it."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -53,7 +54,10 @@ def scrapy(setup: Setup, sitemap: str) -> dict[str, Any]:
 
 
 def _figures(peer: str, script: Path, *arguments: str) -> dict[str, Any]:
-    done = subprocess.run([python_of(peer), script, *arguments], capture_output=True, text=True, cwd=CACHE / peer)
+    # A peer that starts a process for each run would otherwise compile its source each time.
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+    argv = [python_of(peer), script, *arguments]
+    done = subprocess.run(argv, capture_output=True, text=True, cwd=CACHE / peer, env=env)
     if done.returncode:
         raise SystemExit(f"{script.name} failed:\n{done.stderr[-3000:]}")
     return json.loads(done.stdout.splitlines()[-1])
