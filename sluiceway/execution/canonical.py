@@ -1,11 +1,19 @@
 """Many sites name the wrong canonical address, so one counts only if that page really has the same text."""
 
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 from sluiceway.connectors.source import REDIRECT, Fetched, Item, Source, Unfollowed
 from sluiceway.errors import ItemFailure
 from sluiceway.execution.reading import Reader
 from sluiceway.extract.content import Content
+
+
+def _host(key: str) -> str | None:
+    try:
+        return urlsplit(key).netloc.lower()
+    except ValueError:
+        return None
 
 
 class Originals:
@@ -18,6 +26,9 @@ class Originals:
     async def of(self, item: Item, content: Content) -> Item | None:
         """The page of which this one is a copy."""
         if not (canonical := self._names_another(item, content)):
+            return None
+        # A listed page may redirect anywhere, but its mere word must not send the crawl to another site.
+        if not (self._source.could_have(canonical) or _host(canonical) == _host(item.key)):
             return None
         original = self._source.follow(replace(item, is_root=False, via=()), REDIRECT, canonical)
         if isinstance(original, Unfollowed):

@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from tests.support.reports import counts, crawl, items, saved, serve_feed, serve_sitemap, sitemap, warnings
-from tests.support.site import html
+from tests.support.site import html, open_site
 
 
 async def test_a_site_becomes_documents_and_the_figures_add_up(api, site):
@@ -48,6 +48,16 @@ async def test_one_page_is_one_document_however_it_is_linked(api, site):
     await crawl(api, site.page("/", links=links))
     assert await saved(api, site) == ["/", "/p", "/q?a=1&b=2"]
     assert sorted(site.paths) == ["/", "/moved", "/p", "/q?a=1&b=2"]
+
+
+async def test_a_canonical_address_on_another_site_is_not_fetched(api, site):
+    async with open_site() as other:
+        link = f'<link rel="canonical" href="{other.page("/", title="Same")}">'
+        site.serve("/copy", html("Same").replace("<head>", f"<head>{link}"))
+        listing = f"<urlset><url><loc>{site.url('/copy')}</loc></url></urlset>"
+        site.serve("/sitemap.xml", listing, content_type="application/xml")
+        run = await api.run((await api.pipeline(site.url("/sitemap.xml"))).id)
+        assert (run.resultsSummary.saved, list(other.paths)) == (1, [])
 
 
 async def test_a_canonical_address_counts_only_when_it_has_the_same_text(api, site):
