@@ -31,6 +31,7 @@ def main() -> None:
     if unknown := set(arguments.rows) - {*ROWS, "wide"}:
         parser.error(f"no such row: {', '.join(sorted(unknown))}")
 
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))  # So that the servers are stopped.
     _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 65_536), most_files))
