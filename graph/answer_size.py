@@ -22,7 +22,7 @@ def count_listed_objects(schema: GraphQLSchema) -> None:
 
 
 def _counting(resolve: Callable[..., Any]) -> Callable[..., Any]:
-    def resolve_and_count(parent: object, info: GraphQLResolveInfo, /, **arguments: object) -> object:
+    def resolve_and_count(parent: object, info: "GraphQLResolveInfo[Any]", /, **arguments: object) -> object:
         _count(info.context, ())
         listed = resolve(parent, info, **arguments)
         return _count_later(info.context, listed) if iscoroutine(listed) else _count(info.context, listed)

@@ -1,6 +1,6 @@
 from collections.abc import AsyncIterator, Callable, Collection
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 import strawberry
 from graphql import GraphQLError
@@ -30,7 +30,7 @@ def _parse_upload(value: object) -> Upload:
     return value
 
 
-SCALARS: dict[object, object] = {
+SCALARS: dict[object, Any] = {
     Upload: strawberry.scalar(
         name="Upload",
         parse_value=_parse_upload,

@@ -5,7 +5,7 @@ from typing import Annotated, Any, NewType, TypeVar, overload
 from uuid import UUID
 
 import strawberry
-from graphql import Undefined, value_from_ast_untyped
+from graphql import Undefined, ValueNode, value_from_ast_untyped
 from strawberry import ID
 from strawberry.scalars import JSON
 from strawberry.types.arguments import StrawberryArgumentAnnotation
@@ -32,12 +32,16 @@ def _parse_json(value: Any) -> Any:
     )
 
 
+def _parse_json_literal(node: ValueNode, variables: Any = None) -> Any:
+    return _parse_json(value_from_ast_untyped(node, variables))
+
+
 SCALARS: dict[object, Any] = {
     JSON: strawberry.scalar(
         name="JSON",
         serialize=lambda value: value,
         parse_value=lambda value: value,
-        parse_literal=lambda node, variables=None: _parse_json(value_from_ast_untyped(node, variables)),
+        parse_literal=_parse_json_literal,
         description="Any JSON value. Keys inside it are camelCase.",
     ),
     BigInt: strawberry.scalar(

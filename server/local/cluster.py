@@ -8,8 +8,8 @@ from pathlib import Path
 
 from server.local.account import Account
 from server.local.errors import LocalServiceError
-from server.local.program import Installation
 from server.local.step import run_step
+from sluiceway.infra.programs import Installation
 
 ROLE = DATABASE = "sluiceway"
 

@@ -29,7 +29,7 @@ class Schema:
     def __init__(self, schema: Json) -> None:
         self.json = {key: value for key, value in schema.items() if key != "$schema"}
         try:
-            Draft202012Validator.check_schema(self.json, format_checker=None)
+            Draft202012Validator.check_schema(self.json, format_checker=None)  # type: ignore[arg-type]
         except SchemaError as error:
             raise ValueError(f"is not a valid JSON Schema: {_describe(error)}") from None
         _check_keywords(self.json)

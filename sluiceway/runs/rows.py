@@ -3,7 +3,7 @@
 from typing import Any
 
 from sqlalchemy import ColumnClause, select, text
-from sqlalchemy.sql.selectable import TypedReturnsRows
+from sqlalchemy.sql.selectable import ExecutableReturnsRows
 
 from models import Run
 
@@ -11,7 +11,7 @@ _COLUMNS = [column for column in Run.__table__.columns if column.name != "inputs
 RUN_COLUMNS = ", ".join(f"run.{column.name}" for column in _COLUMNS)
 
 
-def returning_runs(sql: str, *extra: ColumnClause[Any]) -> TypedReturnsRows[*tuple[Any, ...]]:
+def returning_runs(sql: str, *extra: ColumnClause[Any]) -> ExecutableReturnsRows:
     """The statement must return RUN_COLUMNS, then the extra ones. Its rows start with a Run."""
     return (
         select(Run, *extra)
