@@ -1,5 +1,6 @@
 """Fixtures over the real thing. They import the server only when used, so tests that need none stay quick."""
 
+import signal
 from contextlib import AsyncExitStack
 
 import pytest
@@ -11,6 +12,8 @@ def pytest_configure():
     from tests.support.processes import forget_own_settings
 
     forget_own_settings()
+    # A shell's background job has SIGINT ignored, which the commands that tests interrupt would inherit.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
