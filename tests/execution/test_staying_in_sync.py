@@ -79,12 +79,13 @@ async def test_a_page_that_a_healthy_sitemap_drops_goes_and_comes_back_with_it(a
     assert [document.id for document in await api.documents()] == [document.id for document in before]
 
 
-async def test_a_page_that_answers_404_goes_without_counting_as_a_failure(api, site):
+async def test_a_page_that_answers_404_goes_and_is_a_broken_link_from_then_on(api, site):
     pipeline = await synced(api, site.pages(3))
     site.remove("/2")
     run = await api.run(pipeline.id)
     assert (counts(run), run.warnings, await saved(api, site)) == ({"unchanged": 2, "removed": 1}, [], ["/", "/1"])
     assert (await items(api, site, run))["/2"].reason == "HTTP 404 Not Found"
+    assert counts(await api.run(pipeline.id)) == {"unchanged": 2, "failed": 1}
 
 
 async def test_a_page_that_the_flow_now_drops_goes(api, site):
