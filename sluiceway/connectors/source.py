@@ -1,4 +1,4 @@
-"""What a connector type is. It says where to start and fetches one item; the engine does all else."""
+"""What a source is. It says where to start and fetches one item; the engine does all else."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
@@ -9,6 +9,11 @@ from uuid import UUID
 from models import Json
 from sluiceway.connectors.io import Io
 from sluiceway.connectors.kind import ConnectorKind
+
+# Kinds of place that a link is found in, beside those of `extract.content.IndexKind`.
+PAGE = "page"
+REDIRECT = "redirect"
+FOLDER = "folder"
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ class Listing:
     """The item is a list of other keys, such as a folder."""
 
     keys: tuple[str, ...]
-    kind: str = "folder"
+    kind: str = FOLDER
     # By key, what the list says of each, such as its version. It reaches `fetch` as the item's notes.
     notes: Mapping[str, Json] = field(default_factory=dict)
 
@@ -83,12 +88,6 @@ class Unfollowed(Skipped):
 
 
 Answer = Fetched | Listing | Moved | Unchanged | Gone | Skipped
-
-# Kinds of place that a link is found in, beside listings and the kinds of `extract.content.Index`.
-PAGE = "page"
-REDIRECT = "redirect"
-FEED = "feed"
-FOLDER = "folder"
 
 
 class Source(ConnectorKind, ABC):
@@ -136,3 +135,7 @@ class Source(ConnectorKind, ABC):
         if kind == PAGE:
             return Unfollowed("links in documents are not followed")
         return Item(link, parent.depth + 1)
+
+    def follow_canonical(self, page: Item, link: str) -> Item | None:
+        """The item that a page names as its canonical form, if it may be fetched to compare the two."""
+        return None

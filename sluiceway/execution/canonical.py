@@ -1,41 +1,27 @@
-"""Many sites name the wrong canonical address, so one counts only if that page really has the same text."""
+"""A page may name the wrong key as canonical, so one counts only if that page really has the same text."""
 
-from dataclasses import replace
-from urllib.parse import urlsplit
-
-from sluiceway.connectors.source import REDIRECT, Fetched, Item, Source, Unfollowed
+from sluiceway.connectors.source import Fetched, Item, Source
 from sluiceway.errors import ItemFailure
 from sluiceway.execution.reading import Reader
 from sluiceway.extract.content import Content
 
 
-def _host(key: str) -> str | None:
-    try:
-        return urlsplit(key).netloc.lower()
-    except ValueError:
-        return None
-
-
-class Originals:
+class CanonicalPages:
     def __init__(self, source: Source, reader: Reader) -> None:
         self._source = source
         self._reader = reader
-        # The last one is enough for the usual mistake, which is every page naming the same address.
+        # The last one is enough for the usual mistake, which is every page naming the same key.
         self._last: tuple[str, str | None] | None = None
 
     async def of(self, item: Item, content: Content) -> Item | None:
         """The page of which this one is a copy."""
-        if not (canonical := self._names_another(item, content)):
+        named = self._names_another(item, content)
+        canonical = self._source.follow_canonical(item, named) if named else None
+        if canonical is None:
             return None
-        # A listed page may redirect anywhere, but its mere word must not send the crawl to another site.
-        if not (self._source.could_have(canonical) or _host(canonical) == _host(item.key)):
-            return None
-        original = self._source.follow(replace(item, is_root=False, via=()), REDIRECT, canonical)
-        if isinstance(original, Unfollowed):
-            return None
-        if self._last is None or self._last[0] != original.key:
-            self._last = original.key, await self._own_text(original)
-        return original if self._last[1] == content.markdown else None
+        if self._last is None or self._last[0] != canonical.key:
+            self._last = canonical.key, await self._own_text(canonical)
+        return canonical if self._last[1] == content.markdown else None
 
     async def _own_text(self, item: Item) -> str | None:
         """The item's Markdown, if it is a document that doesn't itself defer to another."""

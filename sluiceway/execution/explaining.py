@@ -122,26 +122,18 @@ def _unseen(
 ) -> Explanation:
     hashed, spellings = key_hash(source, key), source.spellings(key)
     is_seed = any(key_hash(source, seed.key) == hashed for seed in source.seeds())
-    links = [
-        (state, link) for state in linking for link in leads(state.kind, state.links or [])[1] if link in spellings
-    ]
-    followed = [
-        (state, source.follow(item_of(state.key, state.depth, state.context), leads(state.kind, [])[0], link))
-        for state, link in links
-    ]
+    followed = []
+    for state in linking:
+        parent = item_of(state.key, state.depth, state.context)
+        kind, links = leads(state.kind, state.links or [])
+        followed += [(state, source.follow(parent, kind, link)) for link in links if link in spellings]
     refusals = [(state, answer) for state, answer in followed if isinstance(answer, Unfollowed)]
     if is_seed or len(refusals) < len(followed):
         return _not_reached(pipeline, last_run)
     if refusals:
         state, refusal = refusals[0]
-        return Explanation(
-            pipeline,
-            _verdict_on(refusal),
-            f"{state.key} leads to it, but {refusal.reason}",
-            None,
-            state.last_run_id,
-            state.seen_at,
-        )
+        reason = f"{state.key} leads to it, but {refusal.reason}"
+        return Explanation(pipeline, _verdict_on(refusal), reason, run_id=state.last_run_id, at=state.seen_at)
     return _unlinked(pipeline, source, key)
 
 
@@ -185,12 +177,9 @@ def _not_reached(pipeline: Pipeline, run: Run | None) -> Explanation:
     if run is None:
         return Explanation(pipeline, Verdict.NOT_REACHED, "the pipeline has not run")
     if any(warning["code"] == "TRUNCATED" for warning in run.warnings):
-        return Explanation(
-            pipeline, Verdict.PAST_MAX_PAGES, "the last run stopped at maxPages", None, run.id, run.finished_at
-        )
-    reason = (
-        "the run in flight has not come to it yet"
-        if run.status in IN_FLIGHT
-        else "the last run ended without coming to it"
-    )
-    return Explanation(pipeline, Verdict.NOT_REACHED, reason, None, run.id, run.finished_at)
+        verdict, reason = Verdict.PAST_MAX_PAGES, "the last run stopped at maxPages"
+    elif run.status in IN_FLIGHT:
+        verdict, reason = Verdict.NOT_REACHED, "the run in flight has not come to it yet"
+    else:
+        verdict, reason = Verdict.NOT_REACHED, "the last run ended without coming to it"
+    return Explanation(pipeline, verdict, reason, run_id=run.id, at=run.finished_at)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
 from uuid import UUID
 
 from sqlalchemy import text
@@ -133,8 +132,8 @@ async def _protected(tx: Transaction, plan: Plan, unmet: set[bytes]) -> set[byte
 
     protected = (broken & targets.keys()) | ((_hashes(plan, behind_broken) | _hashes(plan, rolled_off)) & unmet)
     waiting = list(protected)
-    while hashes := list(islice(waiting, _LOOKUP_SIZE)):
-        del waiting[: len(hashes)]
+    while waiting:
+        hashes, waiting = waiting[:_LOOKUP_SIZE], waiting[_LOOKUP_SIZE:]
         behind = await tx.session.scalars(_LINKS, scope | {"hashes": hashes})
         found = (_hashes(plan, (link for links in behind for link in links)) & unmet) - protected
         protected |= found

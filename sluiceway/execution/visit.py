@@ -5,11 +5,12 @@ from dataclasses import dataclass, field, replace
 from uuid import UUID
 
 from models import ItemOutcome, Json
-from sluiceway.connectors.source import FEED, PAGE, REDIRECT, Item
+from sluiceway.connectors.source import PAGE, REDIRECT, Item
 from sluiceway.document import Document
 from sluiceway.execution.frontier import Entry
 from sluiceway.execution.memory import MOVED_LIST, Memory
 from sluiceway.execution.route import Step
+from sluiceway.extract.content import IndexKind
 from sluiceway.infra.inputs import storable
 from sluiceway.knowledge.passages import Passage
 
@@ -89,8 +90,9 @@ class Visit:
             self.outcome = ItemOutcome.UNCHANGED
 
     def enlist(self, kind: str, keys: Sequence[str]) -> None:
+        """A feed shows only its latest entries, so those that it listed before are remembered and stay."""
         listed = set(keys)
-        former = [key for key in self._feed_entries() if key not in listed] if kind == FEED else []
+        former = [key for key in self._feed_entries() if key not in listed] if kind == IndexKind.FEED else []
         self.memory = replace(self.memory, kind=kind, links=[*keys], former_links=former)
         self.conclude(ItemOutcome.SKIPPED, f"a {kind}, which lists {len(keys)}")
 
@@ -111,4 +113,4 @@ class Visit:
     def _feed_entries(self) -> Sequence[str]:
         """All that it has ever listed as a feed of this source."""
         known = self.entry.known
-        return [*known.former_links, *(known.links if known.kind == FEED and self.entry.item.is_root else ())]
+        return [*known.former_links, *(known.links if known.kind == IndexKind.FEED and self.entry.item.is_root else ())]

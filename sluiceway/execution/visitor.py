@@ -22,7 +22,7 @@ from sluiceway.connectors.source import (
     Unfollowed,
 )
 from sluiceway.errors import ItemFailure
-from sluiceway.execution.canonical import Originals
+from sluiceway.execution.canonical import CanonicalPages
 from sluiceway.execution.frontier import Entry, RecentKeys
 from sluiceway.execution.memory import Memory, leads
 from sluiceway.execution.plan import Plan, digest
@@ -46,7 +46,7 @@ class Visitor:
         self._parsers = parsers
         self._recent = recent
         self._reader = Reader(plan.source, io, parsers)
-        self._originals = Originals(plan.source, self._reader)
+        self._canonical_pages = CanonicalPages(plan.source, self._reader)
         self._following = asyncio.Lock()
 
     async def visit(self, entry: Entry) -> Visit:
@@ -103,8 +103,8 @@ class Visitor:
         version = entry.known.version if self._is_current(entry) else None
         answer = await self._reader.fetch(entry.item, version)
         # A link that is misspelt must not cost the document that another spelling gave.
-        if isinstance(answer, Gone) and entry.has_document and entry.known_key not in (None, visit.key):
-            visit.key = entry.known_key or visit.key
+        if isinstance(answer, Gone) and entry.has_document and entry.known_key and entry.known_key != visit.key:
+            visit.key = entry.known_key
             answer = await self._reader.fetch(visit.item, version)
         return answer
 
@@ -149,18 +149,19 @@ class Visitor:
             # More likely a fault or a challenge page than the end of the document.
             raise ItemFailure(f"{content.skip_reason}, though it had text before; {_IF_MEANT}")
         text = orjson.dumps([content.title, content.markdown, content.metadata], option=orjson.OPT_SORT_KEYS)
-        visit.memory = replace(visit.memory, kind=PAGE, links=list(content.links), content_digest=digest(text))
+        content_digest = digest(text)
+        visit.memory = replace(visit.memory, kind=PAGE, links=list(content.links), content_digest=content_digest)
         visit.is_page = visit.is_crawl = True
         if skip_reason := source_says or content.skip_reason:
             visit.conclude(ItemOutcome.SKIPPED, skip_reason)
-        elif original := await self._originals.of(visit.item, content):
-            # The original may change or go while this copy doesn't, so a copy is never taken for unchanged.
+        elif canonical := await self._canonical_pages.of(visit.item, content):
+            # That page may change or go while this copy doesn't, so a copy is never taken for unchanged.
             visit.memory = replace(visit.memory, fingerprint=None)
-            visit.conclude(ItemOutcome.SKIPPED, f"the same page as {original.key}, which it names as canonical")
-            visit.discovered[self._plan.key_hash(original.key)] = original
+            visit.conclude(ItemOutcome.SKIPPED, f"the same page as {canonical.key}, which it names as canonical")
+            visit.discovered[self._plan.key_hash(canonical.key)] = canonical
         elif (
             self._is_current(entry)
-            and digest(text) == known.content_digest
+            and content_digest == known.content_digest
             and known.outcome is not ItemOutcome.SKIPPED
         ):
             visit.repeat()

@@ -1,7 +1,7 @@
 """What reading a file gives: plain values that can cross a process boundary."""
 
 from dataclasses import dataclass
-from typing import Literal
+from enum import StrEnum
 
 # Raised when the same bytes would give other text, so that unchanged sources are processed again.
 EXTRACTOR_VERSION: int = 3
@@ -32,9 +32,15 @@ class Content:
     is_blank: bool = False
 
 
+class IndexKind(StrEnum):
+    SITEMAP = "sitemap"
+    SITEMAP_INDEX = "sitemap index"
+    FEED = "feed"
+
+
 @dataclass(frozen=True)
 class Index:
     """A list of other addresses: absolute, in order, without repeats."""
 
-    kind: Literal["sitemap", "sitemap index", "feed"]
+    kind: IndexKind
     urls: tuple[str, ...]

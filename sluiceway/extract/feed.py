@@ -2,7 +2,7 @@
 
 from io import BytesIO
 
-from sluiceway.extract.content import Index, Unreadable
+from sluiceway.extract.content import Index, IndexKind, Unreadable
 from sluiceway.extract.source import Source
 from sluiceway.extract.urls import web_urls
 
@@ -29,4 +29,4 @@ def read(source: Source) -> Index:
     fault = feed.get("bozo_exception")
     if fault and not feed.entries and not isinstance(fault, feedparser.ThingsNobodyCaresAboutButMe):
         raise Unreadable(f"the feed is malformed or cut short: {fault}")
-    return Index("feed", web_urls((entry.link for entry in feed.entries if entry.get("link")), source.name))
+    return Index(IndexKind.FEED, web_urls((entry.link for entry in feed.entries if entry.get("link")), source.name))

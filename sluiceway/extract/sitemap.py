@@ -12,7 +12,7 @@ from typing import NoReturn
 from xml.parsers import expat
 
 from sluiceway.extract import media_types
-from sluiceway.extract.content import Index, Unreadable, Unsupported
+from sluiceway.extract.content import Index, IndexKind, Unreadable, Unsupported
 from sluiceway.extract.source import Source
 from sluiceway.extract.urls import resolve, web_urls
 
@@ -38,7 +38,7 @@ def read(source: Source) -> Index:
     for number, location in enumerate(locations, 1):
         if not location.strip() or resolve(location, source.name) is None:
             raise Unreadable(f"entry {number} of the sitemap has no valid address in <loc>")
-    return Index("sitemap" if root == "urlset" else "sitemap index", web_urls(locations, source.name))
+    return Index(IndexKind.SITEMAP if root == "urlset" else IndexKind.SITEMAP_INDEX, web_urls(locations, source.name))
 
 
 def _should_be_sitemap(source: Source) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
 import orjson
@@ -37,6 +38,15 @@ class DriveConfig(JsonModel):
     """The folder to read with all that is below it, such as `Handbook/Policies`. By default, everything."""
 
 
+@dataclass(frozen=True)
+class _Notes:
+    """What a folder's listing said of an item. The top folder, and a file that is previewed, have the defaults."""
+
+    namesakes: int = 0
+    size: int = 0
+    version: str | None = None
+
+
 class Drive(FileSource):
     # rclone's name for the provider.
     backend: ClassVar[str]
@@ -65,7 +75,8 @@ class Drive(FileSource):
             path = f"{self.top()}/{_plain_path(item.key)}".strip("/")
         except ValueError as error:
             return Skipped(f"its path {error}")
-        if item.notes.get("namesakes"):
+        listed = _Notes(**item.notes)
+        if listed.namesakes:
             raise ItemFailure(NAMESAKES)
         if item.key.endswith("/"):
             if item.depth > _MAX_DEPTH:
@@ -73,15 +84,15 @@ class Drive(FileSource):
             return _listing(item.key.removeprefix(_ROOT), await (await self._started(io)).entries(path))
         if not may_be_readable(item.key):
             return Skipped(f"its type, {suffix_of(item.key)}, is not one that can be read")
-        if version is not None and version == item.notes.get("version"):
+        if version is not None and version == listed.version:
             return Unchanged()
-        if item.notes.get("size", 0) > MAX_FILE_BYTES:
+        if listed.size > MAX_FILE_BYTES:
             raise ItemFailure(TOO_LARGE)
         body = await (await self._started(io)).download(path, MAX_FILE_BYTES)
         if len(body) > MAX_FILE_BYTES:
             raise ItemFailure(TOO_LARGE)
         *folders, name = item.key.split("/")
-        return Fetched(body, media_type_of(name), version=item.notes.get("version"), folders=tuple(folders))
+        return Fetched(body, media_type_of(name), version=listed.version, folders=tuple(folders))
 
     async def aclose(self) -> None:
         if self._rclone:
@@ -110,7 +121,7 @@ def _listing(folder: str, entries: list[dict[str, Any]]) -> Listing:
     # Google Drive allows namesakes, and rclone would open any one of them.
     counts = Counter(keys)
     notes = {
-        key: {"namesakes": counts[key] - 1, "size": entry["Size"], "version": _version(entry)}
+        key: vars(_Notes(counts[key] - 1, entry["Size"], _version(entry)))
         for key, entry in zip(keys, entries, strict=True)
     }
     return Listing(tuple(sorted(notes)), FOLDER, notes)

@@ -2,12 +2,13 @@ import asyncio
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import Any
 
 from aiohttp import ClientResponse
 
 from sluiceway.connectors.io import Io
-from sluiceway.connectors.source import Answer, Item, Moved, Skipped, Source, Unfollowed
+from sluiceway.connectors.source import REDIRECT, Answer, Item, Moved, Skipped, Source, Unfollowed
 from sluiceway.connectors.web import answers, robots, urls
 from sluiceway.connectors.web.config import WebConfig, WebSecrets
 from sluiceway.connectors.web.scope import Scope
@@ -65,6 +66,13 @@ class Web(Source):
 
     def follow(self, parent: Item, kind: str, link: str) -> Item | Unfollowed:
         return self._scope.follow(parent, kind, link)
+
+    def follow_canonical(self, page: Item, link: str) -> Item | None:
+        found = self._scope.follow(replace(page, is_root=False), REDIRECT, link)
+        if isinstance(found, Unfollowed):
+            return None
+        # A listed page may redirect anywhere, but its mere word must not send the crawl to another site.
+        return found if urls.parse(found.key).host in {*self._hosts, urls.parse(page.key).host} else None
 
     async def fetch(self, item: Item, version: str | None, io: Io) -> Answer:
         url = item.key

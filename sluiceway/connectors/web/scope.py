@@ -1,18 +1,27 @@
 """Which links a crawl follows."""
 
 from fnmatch import fnmatchcase
+from typing import TypedDict, cast
 from urllib.parse import unquote
 
 from sluiceway.connectors.source import PAGE, REDIRECT, Item, Unfollowed
 from sluiceway.connectors.web import urls
 from sluiceway.connectors.web.config import DEFAULT_DEPTH, WebConfig
+from sluiceway.extract.content import IndexKind
 
 _MAX_SITEMAP_NESTING = 5
 
 
-class Scope:
-    """An item's notes hold the `folder` that it may not leave. A seed has none until its redirects have ended."""
+class _Notes(TypedDict, total=False):
+    # What the item's links may not leave. A seed has none until its redirects have ended.
+    folder: str
+    # A sitemap or a feed lists it.
+    listed: bool
+    # How many sitemap indexes lie above it.
+    nesting: int
 
+
+class Scope:
     def __init__(self, config: WebConfig) -> None:
         self._config = config
         self._max_depth = DEFAULT_DEPTH if config.max_depth is None else config.max_depth
@@ -33,24 +42,25 @@ class Scope:
                 address = urls.parse(f"https{link.removeprefix('http')}")
         except ValueError as error:
             return Unfollowed(f"its address {error}")
-        if kind == "sitemap index":
-            nesting = parent.notes.get("nesting", 0) + 1
+        notes = cast(_Notes, parent.notes)
+        if kind == IndexKind.SITEMAP_INDEX:
+            nesting = notes.get("nesting", 0) + 1
             if nesting > _MAX_SITEMAP_NESTING:
                 return Unfollowed(f"sitemaps are nested more than {_MAX_SITEMAP_NESTING} deep")
-            return Item(address.url, is_root=True, is_list=True, notes={"nesting": nesting})
+            return Item(address.url, is_root=True, is_list=True, notes=_Notes(nesting=nesting))
         if kind == REDIRECT and parent.is_root:
-            return Item(address.url, parent.depth, is_root=True, notes=parent.notes)
+            return Item(address.url, parent.depth, is_root=True, notes=notes)
 
-        if kind == PAGE or (kind == REDIRECT and "listed" not in parent.notes):
-            folder = parent.notes.get("folder") or self._folder_of_seed(parent)
+        if kind == PAGE or (kind == REDIRECT and not notes.get("listed")):
+            folder = notes.get("folder") or self._folder_of_seed(parent)
             if not address.is_below(folder):
                 return Unfollowed(f"it is outside {folder}")
-            item = Item(address.url, parent.depth + (kind == PAGE), notes={"folder": folder})
+            item = Item(address.url, parent.depth + (kind == PAGE), notes=_Notes(folder=folder))
         else:
             # What a sitemap or a feed lists is taken wherever it is.
-            beside = parent.notes.get("folder") or urls.parse(parent.key).folder
+            beside = notes.get("folder") or urls.parse(parent.key).folder
             folder = beside if address.is_below(beside) else address.folder
-            item = Item(address.url, self._listed_depth, notes={"folder": folder, "listed": True})
+            item = Item(address.url, self._listed_depth, notes=_Notes(folder=folder, listed=True))
         exclusion = self.exclusion(address)
         return Unfollowed(exclusion, excluded=True) if exclusion else item
 
