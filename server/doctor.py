@@ -121,7 +121,7 @@ class _Doctor:
     async def files(self) -> str:
         store, prefix = await installation.fitting_store(self._settings, await self._facts()), f"doctor-{uuid4()}/"
         with blobs.explained_to_operator():
-            await blobs.put(store, f"{prefix}probe", b"")
+            await blobs.write(store, f"{prefix}probe", b"")
             await blobs.delete_below(store, prefix)
         return "the database's own store, and it can be written"
 

@@ -18,8 +18,8 @@ from server.up import up
 from sluiceway.errors import SetupError
 from sluiceway.infra.settings import load_settings
 
-# These would lead to a real installation's data.
-_SETTINGS_TO_DROP = ("DATABASE_URL", "REDIS_URL", "BLOB_URL", "SECRET_KEY", "URL", "TOKEN")
+# The others belong to a real installation, and some would lead to its data.
+_SETTINGS_TO_KEEP = ("HOST", "PORT", "LOG_LEVEL", "CACHE_DIR", "ALLOWED_ORIGINS")
 
 
 def main() -> None:
@@ -34,7 +34,7 @@ def main() -> None:
 
 def _point_settings_at(data_dir: Path) -> None:
     for name in list(os.environ):
-        if name.upper().removeprefix("SLUICEWAY_") in _SETTINGS_TO_DROP and name.upper().startswith("SLUICEWAY_"):
+        if name.upper().startswith("SLUICEWAY_") and name.upper().removeprefix("SLUICEWAY_") not in _SETTINGS_TO_KEEP:
             del os.environ[name]
     os.environ.update(SLUICEWAY_DATA_DIR=str(data_dir), SLUICEWAY_ALLOWED_NETWORKS="127.0.0.0/8")
     os.environ.setdefault("SLUICEWAY_PORT", "0")

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, MetaData, Table
 
 from server.local.errors import explained
 from sluiceway.errors import SetupError
+from sluiceway.infra.disk import make_durable
 
 MANIFEST = "manifest.json"
 SECRET_KEY = "secret-key"
@@ -57,12 +58,10 @@ def writing(path: Path) -> Iterator[ZipFile]:
     with explained(f"write {path}", "Choose another place."):
         descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
         try:
-            with os.fdopen(descriptor, "wb") as file:
-                with ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
-                    yield archive
-                file.flush()
-                os.fsync(descriptor)
-            Path(draft).replace(path)
+            with os.fdopen(descriptor, "wb") as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+                yield archive
+            make_durable(Path(draft))
+            make_durable(Path(draft).replace(path))
         finally:
             Path(draft).unlink(missing_ok=True)
 

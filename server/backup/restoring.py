@@ -43,7 +43,7 @@ async def _restore(settings: Settings, url: str, archive: ZipFile, manifest: Man
             secrets.keep_key(settings, key)
         with blobs.explained_to_operator():
             for name in file_keys(archive):
-                await blobs.put(store, name, archive.read(FILES + name))
+                await blobs.write(store, name, archive.read(FILES + name))
 
 
 async def _refuse_other_key_or_store(settings: Settings, key: bytes, store: ObjectStore, manifest: Manifest) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from server.local.account import Account
 from server.local.errors import LocalServiceError
 from server.local.step import run_step
+from sluiceway.infra.disk import make_durable
 from sluiceway.infra.programs import Installation
 
 ROLE = DATABASE = "sluiceway"
@@ -66,13 +67,8 @@ def create_cluster(cluster: Path, installation: Installation, account: Account |
         run_step("initdb", argv, env={**installation.env, "PGDATA": str(draft)}, account=account, hold=hold)
     except LocalServiceError as error:
         raise LocalServiceError(f"Cannot create the database in {cluster}: {error}. Fix that, and try again.") from None
-    draft.rename(cluster)
     # If a power cut undid the rename, the next start would take the data for a draft.
-    parent = os.open(cluster.parent, os.O_RDONLY)
-    try:
-        os.fsync(parent)
-    finally:
-        os.close(parent)
+    make_durable(draft.rename(cluster))
 
 
 def write_settings(cluster: Path, account: Account | None) -> None:

@@ -1,19 +1,23 @@
 """Stored files, in a folder or on S3."""
 
 import asyncio
-import os
 import shutil
 from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Literal
 from uuid import uuid4
 
 import obstore
+import structlog
 from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import LocalStore, ObjectStore, from_url
 
 from sluiceway.errors import SetupError, Unavailable
+from sluiceway.infra.disk import make_durable
 from sluiceway.infra.settings import Settings
+
+log = structlog.get_logger()
 
 _IDENTITY_KEY = "identity"
 # The least that S3 takes as one part of a file.
@@ -34,7 +38,7 @@ def open_store(settings: Settings) -> ObjectStore:
 async def store_identity(store: ObjectStore) -> str:
     """A name kept in the store itself, so it is the same by whatever address the store is reached."""
     with suppress(AlreadyExistsError):
-        await obstore.put_async(store, _IDENTITY_KEY, uuid4().hex.encode(), mode="create")
+        await write(store, _IDENTITY_KEY, uuid4().hex.encode(), "create")
     return await known_identity(store) or ""
 
 
@@ -54,19 +58,27 @@ async def read_if_there(store: ObjectStore, key: str) -> bytes | None:
 def explained_to_operator() -> Iterator[None]:
     try:
         yield
-    except (BaseError, OSError, Unavailable) as error:
-        cause = str(error.__cause__ or error).partition("\n")[0]
+    except (BaseError, OSError) as error:
+        cause = str(error).partition("\n")[0]
         raise SetupError(f"The blob store cannot be used: {cause}. Check SLUICEWAY_BLOB_URL.") from None
 
 
-async def put(store: ObjectStore, key: str, content: bytes | AsyncIterator[bytes]) -> None:
+async def write(
+    store: ObjectStore, key: str, content: bytes | AsyncIterator[bytes], mode: Literal["create"] | None = None
+) -> None:
     """Returns once the content would survive a power cut."""
+    await obstore.put_async(store, key, content, mode=mode, chunk_size=_PART_BYTES, max_concurrency=2)
+    if isinstance(store, LocalStore):
+        await asyncio.to_thread(make_durable, Path(store.prefix or "/", key))
+
+
+async def put(store: ObjectStore, key: str, content: bytes | AsyncIterator[bytes]) -> None:
+    """`write`, for a user. The cause of a failure names the store's address, so only the log gets it."""
     try:
-        await obstore.put_async(store, key, content, chunk_size=_PART_BYTES, max_concurrency=2)
-        if isinstance(store, LocalStore):
-            await asyncio.to_thread(_sync, Path(store.prefix or "/", key))
+        await write(store, key, content)
     except (BaseError, OSError) as error:
-        raise Unavailable(f"The file store cannot be written: {str(error).splitlines()[0]}") from error
+        log.warning("Storing a file failed", cause=str(error))
+        raise Unavailable("The file store cannot be written. Try again later.") from error
 
 
 async def put_stream(store: ObjectStore, key: str, chunks: AsyncIterator[bytes]) -> None:
@@ -101,12 +113,3 @@ async def delete_below(store: ObjectStore, prefix: str) -> None:
     async for found in obstore.list(store, prefix, chunk_size=1000):
         with suppress(FileNotFoundError):
             await obstore.delete_async(store, [blob["path"] for blob in found])
-
-
-def _sync(file: Path) -> None:
-    for path in (file, file.parent):
-        descriptor = os.open(path, os.O_RDONLY)
-        try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)

@@ -11,9 +11,12 @@ from typing import Any, Self
 import orjson
 from cryptography.fernet import Fernet
 
+from sluiceway.errors import SetupError
+from sluiceway.infra.disk import make_durable
 from sluiceway.infra.settings import Settings
 
 _KEY_FILE = "secret-key"
+_MIN_KEY_LENGTH = 32
 
 
 class Vault:
@@ -34,9 +37,9 @@ class Vault:
 
 def stored_key(settings: Settings) -> bytes | None:
     if settings.secret_key:
-        return settings.secret_key.get_secret_value().encode()
+        return _checked(settings.secret_key.get_secret_value().encode(), "SLUICEWAY_SECRET_KEY")
     path = settings.data_dir / _KEY_FILE
-    return path.read_bytes().strip() if path.exists() else None
+    return _checked(path.read_bytes(), str(path)) if path.exists() else None
 
 
 def keep_key(settings: Settings, key: bytes) -> bytes:
@@ -49,4 +52,12 @@ def keep_key(settings: Settings, key: bytes) -> bytes:
         # Of two processes that start together, the first link wins and both read its key.
         with suppress(FileExistsError):
             path.hardlink_to(draft.name)
-    return path.read_bytes().strip()
+    make_durable(path)
+    return _checked(path.read_bytes(), str(path))
+
+
+def _checked(written: bytes, place: str) -> bytes:
+    # A key moves between the setting and the file, and must be the same with or without a final line end.
+    if len(key := written.strip()) < _MIN_KEY_LENGTH:
+        raise SetupError(f"The secret key in {place} has under {_MIN_KEY_LENGTH} characters. Put the whole key there.")
+    return key

@@ -1,9 +1,13 @@
+import shutil
+
 import pytest
 
 from sluiceway.errors import SetupError
 from sluiceway.infra import installation
 from sluiceway.infra.services import open_services
 from sluiceway.infra.settings import Settings
+from tests.support.processes import command
+from tests.support.servers import sql
 
 
 async def join(stack, **changes):
@@ -31,3 +35,29 @@ async def test_a_process_refuses_a_database_that_is_not_migrated(stack, servers,
     [line] = finished.err.splitlines()
     assert finished.status == 1
     assert "sluiceway migrate" in line
+
+
+async def test_a_line_end_is_no_part_of_a_key(stack):
+    await join(stack, secret_key=(stack.settings.data_dir / "secret-key").read_text())
+
+
+async def test_an_empty_key_file_is_refused_and_not_used_as_the_key(stack, tmp_path):
+    (tmp_path / "secret-key").touch()
+    finished = await stack.command("token", data_dir=tmp_path)
+    assert (finished.status, f"{tmp_path}/secret-key has under 32 characters" in finished.err) == (1, True)
+
+
+async def test_users_are_not_told_where_a_failing_store_is(own_stack):
+    stack = await own_stack()
+    api, store = await stack.sign_in(), stack.settings.data_dir / "blobs"
+    shutil.rmtree(store)
+    store.touch()
+    finished = await command("upload", __file__, env=api.env)
+    assert finished.err == "Error: The file store cannot be written. Try again later.\n"
+
+
+async def test_up_does_not_migrate_a_direct_url_beside_its_own_database(machine, servers):
+    async with servers.database(migrated=False) as url:
+        machine.env["SLUICEWAY_DIRECT_DATABASE_URL"] = url
+        assert "needs SLUICEWAY_DATABASE_URL" in (await machine.command("up", "--port", 0)).err
+        assert not await sql(url, "SELECT FROM pg_tables WHERE schemaname = 'public'")
