@@ -1,12 +1,15 @@
 """One log on standard error, the libraries' warnings included: for people on a terminal, and otherwise JSON lines."""
 
 import logging
+import re
 import sys
 from uuid import uuid4
 
 import structlog
 from structlog.stdlib import ProcessorFormatter
-from structlog.typing import Processor
+from structlog.typing import EventDict, Processor
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def configure_logging(level: str) -> None:
@@ -41,5 +44,11 @@ def request_id() -> str:
 def _renderers() -> list[Processor]:
     if not sys.stderr.isatty():
         return [structlog.processors.format_exc_info, structlog.processors.JSONRenderer()]
-    # Rich's tracebacks would show local variables, secrets among them. `repr` keeps crawled text from the terminal.
-    return [structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback, repr_native_str=True)]
+    # Rich's tracebacks would show local variables, secrets among them.
+    renderer = structlog.dev.ConsoleRenderer(exception_formatter=structlog.dev.plain_traceback, repr_native_str=True)
+    return [structlog.processors.format_exc_info, _without_controls, renderer]
+
+
+def _without_controls(_logger: object, _method: str, line: EventDict) -> EventDict:
+    """These two may quote crawled text, and unlike the other values they are not shown by `repr`."""
+    return {**line, **{key: _CONTROLS.sub("\ufffd", str(line[key])) for key in ("event", "exception") if key in line}}

@@ -1,7 +1,17 @@
 import asyncio
 import json
+import subprocess
+import sys
 
 from tests.support import eventually
+
+ON_A_TERMINAL = r"""
+import logging, sys
+from sluiceway.infra.logs import configure_logging
+sys.stderr.isatty = lambda: True
+configure_logging("info")
+logging.error("A page \x1b]0;title\x07", exc_info=ValueError("Its text \x1b[2J"))
+"""
 
 
 def lines_of(log, **having):
@@ -32,3 +42,9 @@ async def test_lines_carry_the_id_of_their_request_or_run(own_stack, site, tmp_p
         [failure] = lines_of(log, request_id=id, level="error")
         assert "created_at" in failure["exception"]
     assert api.secret not in log.read_text()
+
+
+def test_crawled_text_in_a_fault_does_not_steer_the_terminal():
+    shown = subprocess.run([sys.executable, "-c", ON_A_TERMINAL], capture_output=True, text=True, check=True).stderr
+    assert "A page \ufffd]0;title\ufffd" in shown
+    assert "ValueError: Its text \ufffd[2J" in shown
