@@ -17,7 +17,7 @@ commands = typer.Typer()
 
 _INTERRUPTED = 130
 _MAX_NAME_LENGTH = 200
-_PIPELINE_FIELDS = "id name config connector { id config type { name } }"
+_PIPELINE_FIELDS = "id name config saveToKb connector { id config type { name } }"
 _UPDATE = "mutation ($id: ID!, $config: JSON) { updatePipeline(id: $id, input: {config: $config}) { id } }"
 _DELETE_CONNECTOR = "mutation ($id: ID!) { deleteConnector(id: $id) }"
 
@@ -44,7 +44,8 @@ def crawl(
     workspace_id = lookup.workspace_id(client, workspace)
     limits = {"maxPages": max_pages, "maxDepth": max_depth, "concurrency": concurrency}
     given = {key: value for key, value in limits.items() if value is not None}
-    earlier = _earlier_pipeline(client, workspace_id, url, page)
+    pipelines = list(lookup.pipelines_of(client, workspace_id, _PIPELINE_FIELDS))
+    earlier = _earlier_pipeline(pipelines, url, page)
     pipeline = earlier or _create(client, {"workspaceId": workspace_id, "name": _name_for(url)}, url, given)
     # A limit holds for one crawl. Whatever else was set through the API stays.
     config = {key: value for key, value in pipeline["config"].items() if key not in limits} | given
@@ -73,17 +74,22 @@ def _page_of(url: str) -> tuple[str, str]:
     return address.origin, address.identity
 
 
-def _earlier_pipeline(client: Client, workspace_id: str, url: str, page: tuple[str, str]) -> Json | None:
-    pipelines = list(lookup.pipelines_of(client, workspace_id, _PIPELINE_FIELDS))
+def _earlier_pipeline(pipelines: list[Json], url: str, page: tuple[str, str]) -> Json | None:
+    """Only one that is named as this command names them: any other has limits and effects of its own."""
     for pipeline in pipelines:
         if pipeline["name"] == _name_for(url):
             return pipeline
+    rival = None
     for pipeline in pipelines:
         match pipeline["connector"]:
-            case {"type": {"name": "WEB"}, "config": {"urls": [first, *_]}}:
-                if pipeline["name"] == _name_for(first) and _page_of(first) == page:
+            case {"type": {"name": "WEB"}, "config": {"urls": [first, *_]}} if _page_of(first) == page:
+                if pipeline["name"] == _name_for(first):
                     note(f'Using the pipeline "{pipeline["name"]}", which starts at the same page.')
                     return pipeline
+                if pipeline["saveToKb"]:
+                    rival = pipeline
+    if rival:
+        note(f'The pipeline "{rival["name"]}" starts at the same page, so search may find each page twice.')
     return None
 
 

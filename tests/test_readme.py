@@ -5,12 +5,12 @@ from pathlib import Path
 from tests.support.processes import command
 
 README = (Path(__file__).parent.parent / "README.md").read_text()
-EXAMPLE_SITE = "https://docs.python.org/3/tutorial/"
+EXAMPLE_SITES = re.compile(r"https://docs\.python\.org/3/\w+/")
 
 
 def tutorial(site):
     site.page("/lists", "List comprehensions are a short way to build lists.", title="Data structures")
-    return README.replace(EXAMPLE_SITE, site.page("/", links=["/lists"]))
+    return EXAMPLE_SITES.sub(site.page("/", links=["/lists"]), README)
 
 
 async def test_the_walk_through_works_as_written(api, site):

@@ -35,11 +35,11 @@ async def test_the_same_url_reuses_its_pipeline_and_a_limit_holds_for_one_crawl(
     assert (len(workspace.connectors), len(workspace.pipelines.items)) == (1, 1)
 
 
-async def test_a_failed_crawl_exits_with_the_cause(sluiceway, site):
-    crawl = await sluiceway("crawl", site.url("/absent"))
-    assert crawl.status == 1
-    assert site.url("/absent") in crawl.err
-    assert "404" in crawl.err
+async def test_a_pipeline_of_another_name_on_the_same_page_is_named_and_left_alone(sluiceway, api, site):
+    theirs = await api.pipeline(urls=[site.page("/")], name="Tutorial", config={"maxPages": 5})
+    crawl = await sluiceway("crawl", site.url(), "--json")
+    assert 'The pipeline "Tutorial" starts at the same page' in crawl.err
+    assert crawl.json.pipeline.id != theirs.id
 
 
 async def test_a_refused_option_leaves_nothing_behind(sluiceway, api, site):
@@ -99,7 +99,9 @@ async def test_another_spelling_of_the_url_reuses_its_pipeline(sluiceway, api, s
 
 
 async def test_only_a_first_crawl_that_fails_takes_its_pipeline_with_it(sluiceway, api, site):
-    assert "not kept" in (await sluiceway("crawl", site.url("/absent"))).err
+    crawl = await sluiceway("crawl", site.url("/absent"))
+    assert crawl.status == 1
+    assert all(text in crawl.err for text in (site.url("/absent"), "404", "not kept"))
     workspace = await api(WORKSPACE, id=api.workspace_id)
     assert (workspace.connectors, workspace.pipelines.items) == ([], [])
 
