@@ -69,7 +69,7 @@ class Client:
                 with connection.getresponse() as response:
                     if response.status in (502, 503, 504):
                         raise Unreachable(f"The server at {url} is away: HTTP {response.status}.")
-                    if response.status not in (200, 400, 401):
+                    if response.status != 200 and response.headers.get_content_type() != "application/json":
                         raise CommandError(f"{url}/graphql answered HTTP {response.status}. Check SLUICEWAY_URL.")
                     yield response
         except (OSError, HTTPException) as error:

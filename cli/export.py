@@ -4,7 +4,8 @@ import json
 import re
 import sys
 import unicodedata
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from enum import StrEnum, auto
 from itertools import chain, count
 from pathlib import Path
@@ -118,6 +119,8 @@ class _MarkdownFolder:
         self._folders = folders
         self._paths: dict[str, Path] = {}
         self._taken: set[str] = set()
+        # A site may give thousands of pages one title, so each name's numbers go on from where they were.
+        self._numbers: dict[Path, Iterator[int]] = defaultdict(lambda: count(1))
 
     def write_all(self, documents: Iterable[Json]) -> int:
         written = 0
@@ -140,7 +143,8 @@ class _MarkdownFolder:
     def _free_path(self, folder: Path, wanted: str, suffix: str) -> Path:
         name = _UNFIT.sub(" ", unicodedata.normalize("NFC", wanted))
         name = name.encode()[:_MAX_NAME_BYTES].decode(errors="ignore").strip(" .") or "Untitled"
-        paths = (folder / f"{name}{number}{suffix}" for number in chain([""], (f" ({n})" for n in count(2))))
+        plain = folder / f"{name}{suffix}"
+        paths = (folder / f"{name} ({n}){suffix}" if n > 1 else plain for n in self._numbers[plain])
         # Some file systems do not tell upper case from lower.
         path = next(path for path in paths if str(path).casefold() not in self._taken)
         self._taken.add(str(path).casefold())

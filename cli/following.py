@@ -71,7 +71,7 @@ def _progress_bar() -> Iterator[Callable[[Json], None]]:
         def show(run: Json) -> None:
             counts = run["resultsSummary"]
             done = sum(counts[name] for name in ("saved", "unchanged", "filtered", "skipped", "failed"))
-            state = "waiting for a worker" if run["status"] == "PENDING" else outcomes(run) if done else "fetching"
+            state = "waiting for a worker" if run["status"] == "PENDING" else outcomes(counts) if done else "fetching"
             progress.update(bar, completed=done, total=done + counts["queued"] or None, description=state)
 
         yield show

@@ -1,5 +1,6 @@
 """What `up` says once it is ready."""
 
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -19,6 +20,6 @@ def greet(url: str, data_dir: Path) -> None:
         say(f"  {name:8}  {sign_in_link(page, token) if token else page}")
     if not token:
         say(f"  Sign in   open the link that `{program} link` prints")
-    say(f"  Token     cat {data_dir / 'token'}")
+    say(f"  Token     cat {shlex.quote(str(data_dir / 'token'))}")
     say(f"  Try       {program} crawl URL")
     say()

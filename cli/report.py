@@ -19,8 +19,7 @@ RUN_WITH_PIPELINE = f"{RUN_FIELDS} pipeline {{ id name }}"
 _OUTCOMES = ("saved", "unchanged", "filtered", "skipped", "failed", "removed")
 
 
-def outcomes(run: Json) -> str:
-    counts = run["resultsSummary"]
+def outcomes(counts: Json) -> str:
     return ", ".join(f"{counts[name]:,} {name}" for name in _OUTCOMES if counts[name]) or "none"
 
 
@@ -38,7 +37,7 @@ def print_run(run: Json) -> None:
             "Trigger": words(run["trigger"]),
             "Created": moment(run["createdAt"]),
             "Took": duration(run["totalDurationMs"]),
-            "Items": outcomes(run),
+            "Items": outcomes(run["resultsSummary"]),
             "Charged": dollars(int(run["chargedMicros"])) if int(run["chargedMicros"] or 0) else None,
             "Result": run["resultUrl"],
             "Version": run["hostVersion"],

@@ -201,8 +201,8 @@ def _timestamp(option: str, typed: str | None) -> str | None:
 
 
 def _row(run: Json) -> list[object]:
-    created, took = moment(run["createdAt"]), duration(run["totalDurationMs"])
-    return [run["id"], run["pipeline"]["name"], status_of(run), words(run["trigger"]), created, took, outcomes(run)]
+    created, took, items = moment(run["createdAt"]), duration(run["totalDurationMs"]), outcomes(run["resultsSummary"])
+    return [run["id"], run["pipeline"]["name"], status_of(run), words(run["trigger"]), created, took, items]
 
 
 def _difference_row(difference: Json) -> list[object]:

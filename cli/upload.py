@@ -60,15 +60,15 @@ def upload(
     for place, run in started:
         runs.append(follow(run))
         _note_unsaved(client, place, runs[-1])
+    counts = {name: sum(run["resultsSummary"][name] for run in runs) for name in runs[0]["resultsSummary"]}
     if as_json:
         print_json(runs)
     else:
-        summaries = [run["resultsSummary"] for run in runs]
-        say(outcomes({"resultsSummary": {name: sum(each[name] for each in summaries) for name in summaries[0]}}))
+        say(outcomes(counts))
     if unsuccessful := next((run for run in runs if run["status"] != "SUCCEEDED"), None):
         cause = unsuccessful["error"]["message"] if unsuccessful["error"] else "It was cancelled."
         raise CommandError(f"The run {unsuccessful['id']} did not succeed. {cause}")
-    if failed := sum(run["resultsSummary"]["failed"] for run in runs):
+    if failed := counts["failed"]:
         raise CommandError(f"{counted(failed, 'file')} could not be saved.")
 
 

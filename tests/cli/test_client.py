@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from cli.errors import CommandError
@@ -73,3 +75,10 @@ async def test_names_and_crawled_text_reach_the_terminal_as_text(sluiceway, api,
 def test_nothing_that_a_terminal_acts_on_is_printable():
     assert printable("a\x1b[2Jb\x9bc\u202ed\r\n  e\x08") == "a\ufffd[2Jb\ufffdc\ufffdd e\ufffd"
     assert printable("Привет, 世界 👩‍🔬") == "Привет, 世界 👩‍🔬"
+
+
+async def test_a_refusal_is_told_in_the_servers_words_whatever_its_status(site):
+    failure = {"errors": [{"message": "See the log under 1f2e.", "extensions": {"code": "INTERNAL"}}]}
+    site.serve("/graphql", json.dumps(failure), content_type="application/json", status=500)
+    finished = await command("runs", "list", env={"SLUICEWAY_URL": site.url(), "SLUICEWAY_TOKEN": "secret"})
+    assert finished.err == "Error: See the log under 1f2e.\n"

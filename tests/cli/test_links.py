@@ -20,4 +20,4 @@ def test_up_shows_the_token_only_to_a_terminal(tmp_path, capsys, monkeypatch, is
     monkeypatch.setattr(sys.stdout, "isatty", lambda: is_terminal)
     greet(URL, tmp_path)
     greeting = capsys.readouterr().out
-    assert f"{URL}/graphql#token=slw_abc" in greeting if is_terminal else "slw_abc" not in greeting
+    assert (f"{URL}/graphql#token=slw_abc" in greeting) == ("slw_abc" in greeting) == is_terminal

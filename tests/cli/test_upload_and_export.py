@@ -85,3 +85,12 @@ async def test_an_export_of_nothing_says_so_and_a_final_slash_means_a_folder(slu
     await upload(api, ("a.md", "# Weirs"))
     await sluiceway("export", f"{tmp_path}/notes/")
     assert list(read(tmp_path)) == ["notes/Weirs.md"]
+
+
+async def test_a_large_upload_that_is_forbidden_says_so(sluiceway, stack, api, tmp_path):
+    viewer = await stack.sign_in()
+    add = "mutation ($id: ID!, $email: String!) { setMember(workspaceId: $id, email: $email, role: VIEWER) { role } }"
+    await api(add, id=api.workspace_id, email=viewer.email)
+    (tmp_path / "large.txt").write_bytes(b"x" * (30 << 20))
+    finished = await sluiceway("upload", tmp_path / "large.txt", "--workspace", api.workspace_id, **viewer.env)
+    assert "permission" in finished.err
