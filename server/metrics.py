@@ -58,7 +58,8 @@ async def scrape(request: Request) -> Response:
 async def _of_database(tx: Transaction) -> list[Metric]:
     backlog, stages = await measuring.backlog(tx), await measuring.recent_stages(tx)
     runs = {status.value: count for status, count in (await measuring.runs_by_status(tx)).items()}
-    seconds, documents = ({type: figures[place] for type, figures in stages.items()} for place in (0, 1))
+    seconds = {type: spent for type, (spent, _) in stages.items()}
+    documents = {type: handled for type, (_, handled) in stages.items()}
     return [
         _gauge("queue_depth", "Runs that wait for a worker.", backlog.waiting_runs),
         _gauge("queue_age_seconds", "How long the oldest of them has waited.", backlog.longest_wait_seconds),

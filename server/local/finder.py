@@ -73,7 +73,7 @@ def _install(program: Program, cache: Path, account: Account | None) -> Installa
             f"{program.name} runs as the account `{account.name}`, which cannot enter {closed}. "
             f"Set SLUICEWAY_CACHE_DIR to a folder outside it, or run: {_install_command(program)}"
         )
-    print(f"{program.name} is not on this machine. Installing it in {cache}, once...", file=sys.stderr, flush=True)
+    print(f"No fitting {program.name} is on this machine. Installing in {cache}, once...", file=sys.stderr, flush=True)
     refusal = f"Another process is still installing {program.name} in {cache}. Let it finish, and try again."
     with file_lock(cache / "lock", patience=1800, refusal=refusal):
         if found := _cached(program, cache, account):  # By the process that we waited for.

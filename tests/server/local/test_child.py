@@ -1,14 +1,12 @@
 import os
 import queue
 import signal
-import sys
-import time
 from contextlib import ExitStack
 
 import psutil
 import pytest
 
-from server.local.child import Child, watched
+from server.local.child import Child, _BackOff, watched
 from server.local.waiting import wait_until
 
 STUBBORN = 'trap "" TERM; sleep 600 & echo $!; wait'
@@ -107,15 +105,19 @@ def test_a_watched_child_is_restarted_until_the_block_ends(start):
     assert child.pid != first
 
 
-def test_a_child_that_keeps_dying_is_restarted_ever_more_slowly_even_if_the_callback_fails():
-    child = Child("test", [sys.executable, "-S", "-c", ""])
-    times = []
+def test_the_watch_goes_on_when_its_callback_fails(start):
+    child, restarts = start("exit"), []
 
     def on_restart(child):
-        times.append(time.monotonic())
+        restarts.append(child)
         raise RuntimeError("a mistake in the callback")
 
     with watched([child], on_restart):
-        assert wait_until(lambda: len(times) >= 4, 20)
-    child.stop()
-    assert times[3] - times[0] > 1.2  # 0.25 + 0.5 + 1, where no back-off gives 0.6.
+        assert wait_until(lambda: len(restarts) >= 2, 20)
+
+
+def test_a_child_that_keeps_dying_is_restarted_ever_more_slowly_until_it_has_lived_a_minute():
+    back_off = _BackOff()
+    moments = [*(quarter / 4 for quarter in range(160)), 100, 100.25]
+    tries = [now for now in moments if back_off.allows_try(now)]
+    assert tries == [0, 0.25, 0.75, 1.75, 3.75, 7.75, 15.75, 25.75, 35.75, 100, 100.25]
