@@ -10,7 +10,7 @@ from strawberry.scalars import JSON
 import models
 from graph import refs
 from graph.context import Info
-from graph.flow_inputs import AddEdgeInput, AddNodeInput, FlowEdit, UpdateNodeInput
+from graph.flow_inputs import AddEdgeInput, AddNodeInput, FlowEdits, UpdateNodeInput
 from graph.flows import FlowEdge, FlowNode
 from graph.values import BaseRevision, PipelineId, arg, field, parse_id
 from sluiceway.flow.batch import Batch
@@ -184,13 +184,9 @@ class Mutation:
     )
     @staticmethod
     async def edit_flow(
-        info: Info,
-        pipeline_id: PipelineId,
-        edits: Annotated[list[FlowEdit], arg("The edits, in the order that they are applied.")],
-        base_revision: BaseRevision = None,
+        info: Info, pipeline_id: PipelineId, edits: FlowEdits, base_revision: BaseRevision = None
     ) -> Edited[list[Node | Edge]]:
-        batch = Batch([edit.to_edit(index) for index, edit in enumerate(edits)])
-        return await info.context.write(edit_flow, parse_id(pipeline_id), batch, base_revision)
+        return await info.context.write(edit_flow, parse_id(pipeline_id), Batch(edits), base_revision)
 
     @_edit(
         """

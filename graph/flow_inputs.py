@@ -1,13 +1,19 @@
 """The inputs of flow edits, each with its translation into the edit itself."""
 
+from collections.abc import Mapping
+from typing import Annotated, Any
+
 import strawberry
 from strawberry import ID, UNSET
 from strawberry.scalars import JSON
+from strawberry.types import get_object_definition
+from strawberry.types.arguments import InputContext
 
 from graph.values import field, given
 from sluiceway.errors import Invalid
 from sluiceway.flow.batch import SingleEdit
 from sluiceway.flow.edge_edits import AddEdge, DeleteEdge
+from sluiceway.flow.limits import check_edit_count
 from sluiceway.flow.node_edits import AddNode, DeleteNode, UpdateNode
 from sluiceway.flow.shape import Position
 from sluiceway.infra.inputs import KEEP
@@ -94,14 +100,35 @@ class FlowEdit:
     add_edge: AddEdgeInput | None = field("As the mutation `addEdge`.", default=None)
     delete_edge: DeleteEdgeEdit | None = field("As the mutation `deleteEdge`.", default=None)
 
-    def to_edit(self, index: int) -> SingleEdit:
-        match [edit for edit in vars(self).values() if edit]:
-            case [AddNodeInput() | AddEdgeInput() as input]:
-                return input.to_edit()
-            case [UpdateNodeEdit() as update]:
-                return update.to_edit(update.node_id)
-            case [DeleteNodeEdit(node_id=node_id)]:
-                return DeleteNode(node_id)
-            case [DeleteEdgeEdit(edge_id=edge_id)]:
-                return DeleteEdge(edge_id)
-        raise Invalid({f"edits.{index}": "needs exactly one of addNode, updateNode, deleteNode, addEdge, deleteEdge"})
+
+_EDITS = {
+    "addNode": AddNodeInput,
+    "updateNode": UpdateNodeEdit,
+    "deleteNode": DeleteNodeEdit,
+    "addEdge": AddEdgeInput,
+    "deleteEdge": DeleteEdgeEdit,
+}
+
+
+def _to_edit(_: type, sent: Mapping[str, Any], context: InputContext) -> SingleEdit:
+    index = int(context.path[-1])
+    check_edit_count(index + 1)
+    match [context.convert(value, _EDITS[key], key) for key, value in sent.items() if value is not None]:
+        case [AddNodeInput() | AddEdgeInput() as input]:
+            return input.to_edit()
+        case [UpdateNodeEdit() as update]:
+            return update.to_edit(update.node_id)
+        case [DeleteNodeEdit(node_id=node_id)]:
+            return DeleteNode(node_id)
+        case [DeleteEdgeEdit(edge_id=edge_id)]:
+            return DeleteEdge(edge_id)
+    raise Invalid({f"edits.{index}": f"needs exactly one of {', '.join(_EDITS)}"})
+
+
+# Strawberry takes seconds to convert a list that is far too long, so edits are counted as it comes to each.
+get_object_definition(FlowEdit, strict=True).from_input = _to_edit
+
+FlowEdits = Annotated[
+    list[SingleEdit],
+    strawberry.argument(description="The edits, in the order that they are applied.", graphql_type=list[FlowEdit]),
+]

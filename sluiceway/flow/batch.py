@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from sluiceway.errors import Conflict, Invalid, Limit, Refusal
 from sluiceway.flow.edge_edits import AddEdge, DeleteEdge
-from sluiceway.flow.limits import MAX_BATCH_SECONDS, MAX_EDITS
+from sluiceway.flow.limits import MAX_BATCH_SECONDS
 from sluiceway.flow.node_edits import AddNode, DeleteNode, UpdateNode
 from sluiceway.flow.shape import Edge, Flow, Node
 
@@ -21,10 +21,6 @@ class Batch:
         """What each edit wrote or removed, in their order. After a refusal the working copy is of no use."""
         if not self.edits:
             raise Invalid({"edits": "cannot be empty"})
-        if len(self.edits) > MAX_EDITS:
-            raise Limit(
-                f"There are {len(self.edits):,} edits; the most in one call is {MAX_EDITS:,}.", limit="flowEdits"
-            )
         saved = {*flow.nodes, *flow.edges}
         added: dict[str, str] = {}
         written: list[Node | Edge] = []
@@ -39,8 +35,8 @@ class Batch:
                 result = _with_ids(edit, flow, added).apply(flow)
             except Refusal as refusal:
                 raise _located(refusal, index, edit, saved) from None
-            if isinstance(edit, AddNode):
-                added[flow.nodes[result.id].name] = result.id
+            if isinstance(result, Node) and result.id not in saved:
+                added[result.name] = result.id
             written.append(result)
         return written
 

@@ -19,6 +19,11 @@ def check_counts(nodes: int, edges: int) -> None:
             raise Limit(message, limit="flowSize")
 
 
+def check_edit_count(count: int) -> None:
+    if count > MAX_EDITS:
+        raise Limit(f"There are more than {MAX_EDITS:,} edits. Send fewer, or use saveFlow.", limit="flowEdits")
+
+
 def check_size(flow: Json) -> None:
     size = len(orjson.dumps(flow))
     if size > MAX_BYTES:

@@ -1,5 +1,6 @@
 import pytest
 
+from sluiceway.flow.limits import MAX_EDITS
 from tests.flow.editor import FIRST_EDGE, open_editor
 
 ADD_TAG = {"addNode": {"type": "Label", "name": "Tag"}}
@@ -61,3 +62,14 @@ async def test_the_name_of_a_saved_node_is_answered_with_its_id(editor):
 async def test_a_name_that_the_server_chose_also_stands_for_a_new_nodes_id(editor):
     added, wired = await editor.batch({"addNode": {"type": "Label"}}, {"addEdge": {"source": "Label", "target": "end"}})
     assert wired.edge.source == added.node.id
+
+
+async def test_a_new_node_that_is_renamed_goes_by_its_new_name(editor):
+    rename = {"updateNode": {"nodeId": "Tag", "name": "Mark"}}
+    added, _, wired = await editor.batch(ADD_TAG, rename, {"addEdge": {"source": "Mark", "target": "end"}})
+    assert wired.edge.source == added.node.id
+
+
+async def test_a_list_that_is_too_long_is_not_read_past_the_limit(editor):
+    refusal = await editor.refused(editor.batch(*[{"deleteEdge": {"edgeId": FIRST_EDGE}}] * MAX_EDITS, {}))
+    assert refusal.extensions == {"code": "LIMIT", "limit": "flowEdits"}
