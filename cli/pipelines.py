@@ -25,7 +25,7 @@ _PIPELINE = f"""query ($id: ID!) {{ pipeline(id: $id) {{
     destinationFolder {{ id name }}
     nodes {{ id type name params outputHandles {{ name }} }}
     edges {{ id source sourceHandle target targetHandle }}
-    errors {{ nodes {{ nodeId field message }} edges pipeline }}
+    errors {{ nodes {{ nodeId field message }} edges edgeErrors {{ edgeId message }} pipeline }}
 }} }}"""
 _DELETE = "mutation ($id: ID!, $documents: Boolean!) { deletePipeline(id: $id, deleteDocuments: $documents) }"
 
@@ -107,19 +107,8 @@ def _print_flow(pipeline: Json) -> None:
             say(f"  {message}")
         for error in pipeline["errors"]["nodes"]:
             say(f"  {names.get(error['nodeId'], error['nodeId'])}, {error['field']}: {error['message']}")
-        for edge in pipeline["edges"]:
-            if edge["id"] in pipeline["errors"]["edges"]:
-                say(f"  The edge {edge['id']}: {_edge_fault(edge, pipeline['nodes'])}")
-
-
-def _edge_fault(edge: Json, nodes: list[Json]) -> str:
-    """The API lists faulty edges by id alone."""
-    source, target = (next(node for node in nodes if node["id"] == edge[end]) for end in ("source", "target"))
-    if all(output["name"] != edge["sourceHandle"] for output in source["outputHandles"]):
-        return f"{source['name']} has no output called {edge['sourceHandle']}"
-    if target["id"] == "start" or edge["targetHandle"] != "input":
-        return f"{target['name']} has no input called {edge['targetHandle']}"
-    return f"it shares {edge['sourceHandle']} of {source['name']} with another edge"
+        for error in pipeline["errors"]["edgeErrors"]:
+            say(f"  The edge {error['edgeId']}: {error['message']}")
 
 
 def _schedule(pipeline: Json) -> str:

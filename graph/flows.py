@@ -56,6 +56,12 @@ class NodeError:
     field: str = field("A parameter's name, or `root` for the node as a whole.")
 
 
+@strawberry.type(description="What is wrong with one edge.")
+class EdgeError:
+    edge_id: ID = field("The edge at fault.")
+    message: str = field("What is wrong.")
+
+
 @strawberry.type(description="What keeps a flow from running. None of it keeps an edit from landing.")
 class PipelineErrors:
     nodes: list[NodeError] = field(
@@ -63,6 +69,7 @@ class PipelineErrors:
         "and a type that is not installed."
     )
     edges: list[ID] = field("Edges on a handle that does not exist, and edges that share an output.")
+    edge_errors: list[EdgeError] = field("The same edges, each with its reason.")
     pipeline: list[str] = field("Cycles, each with its nodes named.")
 
 

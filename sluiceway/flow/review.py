@@ -17,6 +17,11 @@ class NodeError(NamedTuple):
     message: str
 
 
+class EdgeError(NamedTuple):
+    edge_id: str
+    message: str
+
+
 class UnwiredHandle(NamedTuple):
     node_id: str
     handle: str
@@ -26,17 +31,16 @@ class UnwiredHandle(NamedTuple):
 @dataclass(frozen=True)
 class Errors:
     nodes: list[NodeError]
-    # What is wrong, by edge id.
-    edge_faults: dict[str, str]
+    edge_errors: list[EdgeError]
     pipeline: list[str]
 
     @property
     def edges(self) -> list[str]:
-        return list(self.edge_faults)
+        return [error.edge_id for error in self.edge_errors]
 
     @property
     def empty(self) -> bool:
-        return not (self.nodes or self.edge_faults or self.pipeline)
+        return not (self.nodes or self.edge_errors or self.pipeline)
 
 
 class Review:
@@ -54,12 +58,7 @@ class Review:
         self._loose: list[Edge] = []
         for edge in flow.edges.values():
             on_output = self._edges_on.get((edge.source, edge.source_handle))
-            if (
-                on_output is None
-                or edge.target_handle != INPUT
-                or edge.target == START
-                or edge.target not in flow.nodes
-            ):
+            if on_output is None or edge.target_handle != INPUT or edge.target == START:
                 self._loose.append(edge)
             else:
                 on_output.append(edge)
@@ -83,13 +82,14 @@ class Review:
     @cached_property
     def _own_errors(self) -> Errors:
         nodes = [NodeError(id, *fault) for id, found in self._inspections.items() for fault in found.faults]
-        edges = {edge.id: self._why_loose(edge) for edge in self._loose}
+        edges = [EdgeError(edge.id, self._why_loose(edge)) for edge in self._loose]
         for (node_id, handle), on_output in self._edges_on.items():
             if len(on_output) > 1:
                 ids = [edge.id for edge in on_output]
                 advice = "a document takes one path, so delete one or use a router"
                 nodes.append(NodeError(node_id, ROOT, f"{handle} has {len(ids)} edges ({', '.join(ids)}); {advice}"))
-                edges |= dict.fromkeys(ids, f"shares {handle} of {node_id} with another edge")
+                shared = f"it shares {handle} of {self.flow.nodes[node_id].mention} with another edge"
+                edges += (EdgeError(id, shared) for id in ids)
         reached, cycles = walk(successors(self.flow.nodes, self._attached), START)
         if END not in reached:
             nodes.append(NodeError(END, ROOT, "nothing reaches it from Start; wire a path from Start to End"))
@@ -97,8 +97,8 @@ class Review:
 
     def _why_loose(self, edge: Edge) -> str:
         if (edge.source, edge.source_handle) in self._edges_on:
-            return f"{edge.target} has no input called {edge.target_handle}; delete the edge"
-        return f"{edge.source} has no output called {edge.source_handle}; delete the edge"
+            return f"{self.flow.nodes[edge.target].mention} has no input called {edge.target_handle}; delete the edge"
+        return f"{self.flow.nodes[edge.source].mention} has no output called {edge.source_handle}; delete the edge"
 
     def _describe(self, cycle: list[str]) -> str:
         path = " → ".join(self.flow.nodes[id].mention for id in [*cycle, cycle[0]])

@@ -37,11 +37,11 @@ async def _connector_types(tx: Transaction, workspace_id: UUID, ids: Collection[
 
 async def problems(tx: Transaction, workspace_id: UUID, flow: Json) -> list[str]:
     """One readable line for each error."""
-    return [line for _, line in _describe(*await _check(tx, workspace_id, flow))]
+    return [line for _, line in _describe(*await check_flow(tx, workspace_id, flow))]
 
 
 async def require_valid(tx: Transaction, workspace_id: UUID, flow: Json) -> None:
-    read, errors = await _check(tx, workspace_id, flow)
+    read, errors = await check_flow(tx, workspace_id, flow)
     if errors.empty:
         return
     fields: dict[str, str] = {}
@@ -54,7 +54,7 @@ async def require_valid(tx: Transaction, workspace_id: UUID, flow: Json) -> None
     raise refusal
 
 
-async def _check(tx: Transaction, workspace_id: UUID, flow: Json) -> tuple[Flow, Errors]:
+async def check_flow(tx: Transaction, workspace_id: UUID, flow: Json) -> tuple[Flow, Errors]:
     review = review_of(flow)
     existing_folders = await folders.existing(tx, workspace_id, list(review.folder_ids))
     return review.flow, review.errors(existing_folders, await _connector_types(tx, workspace_id, review.connector_ids))
@@ -66,5 +66,5 @@ def _describe(flow: Flow, errors: Errors) -> Iterator[tuple[str, str]]:
     for node_id, field, message in errors.nodes:
         node = flow.nodes[node_id].mention if node_id in flow.nodes else node_id
         yield f"flow.nodes.{node_id}.{field}", f"{node}: {message}" if field == ROOT else f"{node}, {field}: {message}"
-    for edge_id, message in errors.edge_faults.items():
+    for edge_id, message in errors.edge_errors:
         yield f"flow.edges.{edge_id}", f"Edge {edge_id}: {message}"

@@ -91,7 +91,7 @@ GUARDED_SCALARS = {"Workspace.balanceMicros": MANAGE}
 # These need nothing more than the way to them does.
 OPEN_TYPES = {
     *["User", "Workspace", "Member", "Token", "NewToken", "Charge", "ConnectorType", "NodeType"],
-    *["FlowNode", "FlowEdge", "Position", "Handle", "PipelineErrors", "NodeError", "UnwiredHandle"],
+    *["FlowNode", "FlowEdge", "Position", "Handle", "PipelineErrors", "NodeError", "EdgeError", "UnwiredHandle"],
     *["NodeResult", "EdgeResult", "EditFlowResult", "FlowEditResult", "Preview", "PreviewStep", "PreviewDocument"],
     *["RunError", "StageSummary", "ResultsSummary", "RunComparison", "RunDifference", "StageChange", "PruneResult"],
     *["RunEvent", "PipelineChange", "WebhookWithSecret", "AppliedPipeline"],
