@@ -1,7 +1,6 @@
 import asyncio
 import re
 from typing import cast
-from urllib.parse import urlsplit
 
 import orjson
 from pydantic import Field, JsonValue, field_validator
@@ -67,7 +66,7 @@ class Llm(Node[LlmParams]):
         request = self._request(document, service.config.model)
 
         async def ask() -> object:
-            completion = await _complete(service, io, request)
+            completion = await service.complete(io, request)
             return await asyncio.to_thread(_checked, completion, self._schema) if self._schema else completion.text
 
         answer = await io.receipts.once([service.endpoint, request, self.params.answer_schema], ask)
@@ -82,16 +81,6 @@ class Llm(Node[LlmParams]):
             form = {"name": "answer", "schema": self._schema.json}
             request["response_format"] = {"type": "json_schema", "json_schema": form}
         return request | self.params.options
-
-
-async def _complete(service: LlmService, io: Io, request: Json) -> Completion:
-    try:
-        return await service.complete(io, request)
-    except ItemFailure as failure:
-        if str(failure).startswith("the service answered HTTP 404"):
-            # Often the connector's url lacks its /v1. The query is left out, since some servers take a key there.
-            raise ItemFailure(f"{failure}; the path called was {urlsplit(service.endpoint).path}") from None
-        raise
 
 
 def _checked(completion: Completion, schema: Schema) -> object:

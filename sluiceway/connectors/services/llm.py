@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from aiohttp import ClientResponse
 from pydantic import Field, field_validator
 from yarl import URL
 
@@ -58,6 +59,11 @@ class LlmService(Service):
     def endpoint(self) -> str:
         base = URL(self.config.url)
         return str(base.with_path(base.path.rstrip("/").removesuffix(_PATH) + _PATH, keep_query=True))
+
+    async def why(self, response: ClientResponse) -> str:
+        # Often the url lacks its /v1. The query is left out, since some servers take a key there.
+        path = f"; the path called was {URL(self.endpoint).raw_path}" if response.status == 404 else ""
+        return await super().why(response) + path
 
     async def complete(self, io: Io, request: Json) -> Completion:
         answer = await self.post(io, request)

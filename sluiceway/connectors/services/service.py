@@ -93,7 +93,7 @@ class Service(ConnectorKind, ABC):
                 io.pacer.rest(self.endpoint, answers.rest_asked_for(response))
                 raise PassingFailure(f"the service answered {answers.status_of(response)}")
             if not 200 <= response.status < 300:
-                raise ItemFailure(f"the service answered {answers.status_of(response)}{await self._why(response)}")
+                raise ItemFailure(f"the service answered {answers.status_of(response)}{await self.why(response)}")
             return await self._read(response) if read else None
 
     async def _read(self, response: ClientResponse) -> Any:
@@ -105,7 +105,8 @@ class Service(ConnectorKind, ABC):
         except orjson.JSONDecodeError:
             raise ItemFailure("the service's answer is not JSON") from None
 
-    async def _why(self, response: ClientResponse) -> str:
+    async def why(self, response: ClientResponse) -> str:
+        """What follows the status in the reason for a refused request."""
         if answers.redirect_of(response):
             return "; redirects are not followed, so put the final address in the connector"
         if response.status in (401, 403):
