@@ -42,12 +42,13 @@ def read_field(document: Document, field: str) -> object:
 
 
 def look_up(value: object, path: str) -> object:
+    """A dot leads into an object, or is part of a key."""
     if not isinstance(value, Mapping):
         return None
     if path in value:
         return value[path]
-    key, dot, rest = path.partition(".")
-    return look_up(value.get(key), rest) if dot else None
+    nested = (look_up(value[key], path.removeprefix(f"{key}.")) for key in value if path.startswith(f"{key}."))
+    return next((found for found in nested if found is not None), None)
 
 
 def members(value: object) -> list[object]:

@@ -1,7 +1,7 @@
 import asyncio
-import math
 from contextlib import suppress
 from datetime import UTC, datetime
+from decimal import Decimal, InvalidOperation
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, StrictBool, ValidationInfo, field_validator
@@ -78,9 +78,10 @@ class Filter(Node[FilterParams]):
         return left > right if self.params.operator == "greaterThan" else left < right
 
 
-def _number(value: object) -> float | None:
-    with suppress(ValueError):
-        if math.isfinite(number := float(as_text(value))):
+def _number(value: object) -> Decimal | None:
+    # A float cannot tell two long ids apart.
+    with suppress(InvalidOperation):
+        if (number := Decimal(as_text(value))).is_finite():
             return number
     return None
 

@@ -14,7 +14,8 @@ PAGE = Document(
     title="Die Straße",
     markdown="# One two\n\n- three 4",
     tags=("email", "News"),
-    metadata={"score": 7, "draft": False, "published": "2030-05-17T08:00:00Z", "llm": {"topic": "Kırmızı"}, "a.b": 1},
+    metadata={"score": 7, "draft": False, "published": "2030-05-17T08:00:00Z", "llm": {"topic": "Kırmızı"}, "a.b": 1}
+    | {"llm.triage": {"team": "sales"}, "id": 1234567890123456789},
 )
 
 
@@ -37,6 +38,8 @@ async def process(type, params, document=PAGE):
         ("metadata.draft", "equals", False, True),
         ("metadata.draft", "equals", 0, False),
         ("metadata.a.b", "equals", 1, True),
+        ("metadata.llm.triage.team", "equals", "sales", True),
+        ("metadata.id", "greaterThan", "1234567890123456788", True),
         ("markdown", "matches", r"(?m)^- \w+ \d$", True),
         ("tags", "matches", "^N", True),
         ("metadata.llm.topic", "matches", "^x", False),
