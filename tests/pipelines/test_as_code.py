@@ -3,6 +3,8 @@ from copy import deepcopy
 
 import pytest
 
+from tests.flow.documents import chain, node
+from tests.flow.editor import open_editor
 from tests.support.answers import encode, plain
 
 APPLY = """mutation ($in: ID!, $definition: JSON!, $id: ID, $base: String, $dryRun: Boolean! = false) {
@@ -113,6 +115,16 @@ async def test_nodes_keep_their_ids_and_places_even_when_renamed(api):
     [now] = (await everything(api)).pipelines.items
     assert [(node.id, node.position) for node in now.nodes] == [(node.id, node.position) for node in was.nodes]
     assert ("Mark" in [node.name for node in now.nodes], now.flow.edges) == (True, was.flow.edges)
+
+
+async def test_an_edge_stored_with_a_null_handle_keeps_its_keyword_when_another_is_added(api):
+    editor = await open_editor(api)
+    await editor.save(chain(node("Sort", "Router", field="key", keywords=["A"])))
+    definition = plain(await api(EXPORT, id=editor.id))
+    definition["flow"]["Sort"]["params"]["keywords"].append("B")
+    definition["flow"]["Sort"]["next"]["B"] = "end"
+    assert (await apply(api, definition)).after == definition
+    assert (await editor.read()).valid
 
 
 async def test_true_in_place_of_one_is_a_change(api):

@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from uuid import UUID
 
 from models import Json
 from sluiceway.flow.defaults import free_node_id, free_position
 from sluiceway.flow.edge_edits import connect
-from sluiceway.flow.kinds import OUTPUT
+from sluiceway.flow.kinds import OUTPUT, ROOT
 from sluiceway.flow.limits import check_counts
-from sluiceway.flow.shape import END, FIXED_TYPES, START, Flow, Node, Wire
+from sluiceway.flow.shape import END, FIXED_TYPES, START, Edge, Flow, Node, Wire
 from sluiceway.infra.inputs import Faults, name_faults, refuse
+from sluiceway.infra.services import Transaction
 from sluiceway.nodes.pattern_weights import weighing
 from sluiceway.nodes.registry import node_types
 from sluiceway.pipelines.as_code.definition import ONLY_OUTPUT, NodePart, folder_path, same
 from sluiceway.pipelines.as_code.names import Names, connector_keys, find_output, folder_keys
+from sluiceway.pipelines.flow_checks import check_flow
 
 _FIXED = FIXED_TYPES.values()
 
@@ -24,6 +27,24 @@ class Draft:
     differs: bool
     # An unfinished flow can have these, and so can its export. They refuse only a flow that differs.
     faults: Faults
+
+    async def all_faults(self, tx: Transaction, workspace_id: UUID) -> Faults:
+        """With whatever else would keep the flow from running, by its path in the definition."""
+        _, errors = await check_flow(tx, workspace_id, self.flow.to_json())
+        faults = dict(self.faults)
+        # The draft's own faults already cover wrong edges and types, and what follows from them.
+        for node_id, param, message in errors.nodes:
+            node = self.flow.nodes[node_id]
+            if param != ROOT:
+                key = {**folder_keys(node.type), **connector_keys(node.type)}.get(param, param)
+                faults[f"flow.{node.name}.params.{key}"] = message
+            elif not self.faults:
+                faults[f"flow.{node.name}"] = message
+        for message in errors.pipeline:
+            for node in self.flow.nodes.values():
+                message = message.replace(node.mention, f'"{node.name}"')
+            faults["flow"] = message
+        return faults
 
 
 async def draft_flow(parts: Mapping[str, NodePart], stored: Json, names: Names) -> Draft:
@@ -37,7 +58,8 @@ async def draft_flow(parts: Mapping[str, NodePart], stored: Json, names: Names) 
     with weighing():
         nodes = _set_nodes(flow, types, params)
         wires = dict.fromkeys(wire for name, part in parts.items() for wire in _wires(flow, nodes, name, part, faults))
-    flow.edges = {id: edge for id, edge in flow.edges.items() if edge.wire in wires}
+    # Written out, because an editor's null handle means nothing once its router has a second keyword.
+    flow.edges = {id: Edge.build(id, edge.wire, edge.stored) for id, edge in flow.edges.items() if edge.wire in wires}
     kept = {edge.wire for edge in flow.edges.values()}
     for wire in wires:
         if wire not in kept:
