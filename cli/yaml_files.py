@@ -30,13 +30,14 @@ _NO_BREAK = "The file has no-break spaces, as text from a web page often does. P
 class YamlFile:
     path: Path
     value: Any = None
-    _lines: dict[str, int] = field(default_factory=dict)
+    # By dotted path.
+    lines: dict[str, int] = field(default_factory=dict)
 
     def place(self, key_path: str) -> str:
         """`file:line` for a dotted path, or for the nearest key above it that the file has."""
-        while key_path and key_path not in self._lines:
+        while key_path and key_path not in self.lines:
             key_path = key_path.rpartition(".")[0]
-        return f"{self.path}:{self._lines[key_path]}" if key_path else str(self.path)
+        return f"{self.path}:{self.lines[key_path]}" if key_path else str(self.path)
 
 
 def read_yaml(path: Path) -> YamlFile:
@@ -108,7 +109,7 @@ class _Converter:
         return mapping
 
     def _member(self, at: Node, value: Node, path: tuple[str, ...]) -> Any:
-        self.file._lines[".".join(path)] = at.start_mark.line + 1
+        self.file.lines[".".join(path)] = at.start_mark.line + 1
         return self.convert(value, path)
 
     def _fault(self, node: Node, fault: str) -> CommandError:
@@ -121,8 +122,12 @@ class _Representer(SafeRepresenter):
 
     def represent_text(self, text: str) -> ScalarNode:
         """Lines stay lines, so that a prompt can be reviewed. Only double quotes can escape a control character."""
-        style = '"' if not text.replace("\n", "").isprintable() else "|" if "\n" in text.strip("\n") else None
-        return self.represent_scalar(_TAG + "str", text, style='"' if style is None and "\n" in text else style)
+        style = None
+        if "\n" in text.strip("\n") and text.replace("\n", "").isprintable():
+            style = "|"
+        elif not text.isprintable():
+            style = '"'
+        return self.represent_scalar(_TAG + "str", text, style=style)
 
 
 _Representer.add_representer(str, _Representer.represent_text)

@@ -51,9 +51,11 @@ async def _read(reader: Reader, key: str) -> Document:
         key = answer.key
     else:
         raise ItemFailure(f"redirects more than {MAX_REDIRECTS} times")
-    match await reader.extract(answer.key or key, answer) if isinstance(answer, Fetched) else answer:
+    if isinstance(answer, Fetched):
+        key = answer.key or key
+    match await reader.extract(key, answer) if isinstance(answer, Fetched) else answer:
         case Content(skip_reason=None) as content:
-            return document_of((isinstance(answer, Fetched) and answer.key) or key, content)
+            return document_of(key, content)
         case Content(skip_reason=reason) | Gone(reason) | Skipped(reason):
             raise ItemFailure(reason)
     raise ItemFailure("is a list of other addresses; give one of those")
