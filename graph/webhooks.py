@@ -151,7 +151,7 @@ class Mutation:
         return await info.context.write(endpoints.create_webhook, parse_id(input.workspace_id), _changes(input))
 
     @strawberry.mutation(
-        description="Change a webhook. Pending deliveries go to the new URL, in the new format.",
+        description="Change a webhook. Pending deliveries take the new format, and start afresh at a new URL.",
         graphql_type=Webhook | None,
     )
     async def update_webhook(

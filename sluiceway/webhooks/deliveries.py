@@ -18,6 +18,7 @@ _FIRST_PAUSE_SECONDS = 5
 _LONGEST_PAUSE_SECONDS = 4 * 3600
 _GIVEN_UP = "given up: the address was still failing after a day"
 
+_IS_PENDING = WebhookDelivery.next_attempt_at.is_not(None)
 _IS_DUE = WebhookDelivery.next_attempt_at <= func.now()
 DUE = select(Webhook.id).where(
     Webhook.busy_until <= func.now(), exists().where(WebhookDelivery.webhook_id == Webhook.id, _IS_DUE)
@@ -78,13 +79,22 @@ async def record(tx: Transaction, turn: Turn, delivery: WebhookDelivery, attempt
     elif attempt.response_status == 410:
         await tx.session.execute(this.values(status=DeliveryStatus.FAILED, next_attempt_at=None))
     else:
-        await tx.session.execute(
-            this.values(next_attempt_at=func.now() + max(pause_after(delivery.attempts + 1), rest))
-        )
+        pause = max(_pause_after(delivery.attempts + 1), rest)
+        await tx.session.execute(this.values(next_attempt_at=func.now() + pause))
         await _give_up_old(tx, turn.webhook_id)
 
 
-def pause_after(attempts: int) -> timedelta:
+async def start_afresh(tx: Transaction, webhook_id: UUID) -> None:
+    """A new address inherits no pause from the old one, nor the answer to an attempt that is still under way."""
+    await tx.session.execute(
+        _UPDATE_WEBHOOK.where(Webhook.id == webhook_id).values(sender_id=None, busy_until=func.now())
+    )
+    pending = _UPDATE_DELIVERY.where(WebhookDelivery.webhook_id == webhook_id, _IS_PENDING)
+    untried = {"attempts": 0, "last_attempt_at": None, "response_status": None, "error": None}
+    await tx.session.execute(pending.values(next_attempt_at=func.now(), **untried))
+
+
+def _pause_after(attempts: int) -> timedelta:
     seconds = min(_FIRST_PAUSE_SECONDS * 4 ** (attempts - 1), _LONGEST_PAUSE_SECONDS)
     return timedelta(seconds=seconds * random.uniform(1, 1.1))
 
@@ -93,7 +103,7 @@ async def _give_up_old(tx: Transaction, webhook_id: UUID) -> None:
     # All of them, or those of an address that times out could pile up faster than they are tried.
     old = _UPDATE_DELIVERY.where(
         WebhookDelivery.webhook_id == webhook_id,
-        WebhookDelivery.next_attempt_at.is_not(None),
+        _IS_PENDING,
         WebhookDelivery.created_at < func.now() - RETRIED_FOR,
     )
     error = func.coalesce(WebhookDelivery.error, _GIVEN_UP)
@@ -111,8 +121,6 @@ def _lease(tx: Transaction) -> timedelta:
 
 
 async def trim_deliveries(tx: Transaction, before: datetime, limit: int) -> int:
-    ended = select(WebhookDelivery.id).where(
-        WebhookDelivery.created_at < before, WebhookDelivery.next_attempt_at.is_(None)
-    )
+    ended = select(WebhookDelivery.id).where(WebhookDelivery.created_at < before, ~_IS_PENDING)
     old = delete(WebhookDelivery).where(WebhookDelivery.id.in_(ended.limit(limit).with_for_update(skip_locked=True)))
     return len((await tx.session.scalars(old.returning(WebhookDelivery.id))).all())

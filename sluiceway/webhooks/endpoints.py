@@ -16,6 +16,7 @@ from sluiceway.errors import Limit
 from sluiceway.infra.inputs import KEEP, Faults, Keep, name_faults, refuse, storage_faults
 from sluiceway.infra.paging import Page, Rows, Window, read_pages
 from sluiceway.infra.secrets import Vault
+from sluiceway.webhooks import deliveries
 
 MAX_WEBHOOKS = 20
 
@@ -55,7 +56,11 @@ async def create_webhook(ctx: Context, workspace_id: UUID, changes: Changes) -> 
 
 async def update_webhook(ctx: Context, id: UUID, changes: Changes) -> Webhook:
     webhook = await ctx.find(Webhook, id, Permission.WORKSPACE_MANAGE, Lock.EDIT)
-    _apply(ctx.services.vault, webhook, changes)
+    vault = ctx.services.vault
+    old_url = vault.unseal(webhook.sealed_url)
+    _apply(vault, webhook, changes)
+    if vault.unseal(webhook.sealed_url) != old_url:
+        await deliveries.start_afresh(ctx, id)
     return webhook
 
 

@@ -135,6 +135,20 @@ async def test_a_change_and_a_new_secret_apply_to_the_next_attempt(api, site):
     assert (await endpoint.bodies(1))[0]["type"] == "run.pending"
 
 
+async def test_a_new_url_does_not_wait_out_the_pause_that_the_old_one_asked_for(api, site):
+    old, new = await Endpoint(api, site, "/old").register("PENDING"), Endpoint(api, site, "/new")
+    old.status, old.headers, new.secret = 503, {"Retry-After": "3600"}, old.secret
+    await api.submit((await api.pipeline(site.page("/"))).id)
+    waiting = await old.latest(1)
+    await api(UPDATE, id=old.id, input={"url": old.url, "name": "The same address"})
+    assert await old.deliveries() == [waiting]
+
+    await api(UPDATE, id=old.id, input={"url": new.url})
+    await new.bodies(1)
+    delivered = await old.latest(1)
+    assert (delivered.id, delivered.status, delivered.attempts) == (waiting.id, "DELIVERED", 1)
+
+
 async def test_every_fault_is_named_and_a_workspace_has_only_so_many(api, site):
     with pytest.raises(Refused) as refusal:
         await Endpoint(api, site).register(name=" ", url="https://me:hunter2@example.com/")
