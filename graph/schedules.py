@@ -15,7 +15,7 @@ from sluiceway.triggers.skipped_slots import read_skipped_slots
 strawberry.enum(
     models.SkipReason,
     description="`RUN_IN_FLIGHT`: the pipeline's last run had not ended. "
-    "`DOWNTIME`: no worker was running, and one later run stands for these slots.",
+    "`DOWNTIME`: no worker was running, or none could start the pipeline. One later run stands for these slots.",
 )
 
 

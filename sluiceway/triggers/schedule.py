@@ -1,6 +1,6 @@
 """The scheduler. Every worker runs it, with no leader: a pipeline's row lock decides who starts its slot."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -13,13 +13,11 @@ from sluiceway.infra import database
 from sluiceway.infra.services import Transaction
 from sluiceway.pipelines import cron
 from sluiceway.runs.creation import create_runs
-from sluiceway.triggers.skipped_slots import Skip, record_skips
+from sluiceway.triggers.skipped_slots import RETRY_AFTER, Skip, record_skips
 from sluiceway.triggers.skipped_slots import trim_skipped_slots as trim_skipped_slots
 
 # Large, because on a worker that is busy with runs each round trip waits its turn in the event loop.
 BATCH_SIZE = 2500
-# How long a pipeline is left alone after its schedule could not be read or its run could not be created.
-RETRY_AFTER = timedelta(minutes=1)
 
 log = structlog.get_logger()
 
@@ -41,8 +39,12 @@ _MOVE_ON = text("""
 @dataclass(frozen=True)
 class _Due:
     pipeline: Pipeline
+    schedule: tuple[str, str]
+    # The pipeline's next time as it was stored: a slot, or the time of a retry.
+    since: datetime
     slot: datetime
     missed: cron.Slots | None
+    next_slot: datetime
 
 
 async def start_due_runs(tx: Transaction, now: datetime) -> bool:
@@ -53,18 +55,27 @@ async def start_due_runs(tx: Transaction, now: datetime) -> bool:
 
     next_times: dict[UUID, datetime | None] = {}
     due: list[_Due] = []
+    skips: list[Skip] = []
     for pipeline in claimed:
         try:
             next_times[pipeline.id], owed = _plan(pipeline, now)
         except cron.BadSchedule as fault:
             log.error("A pipeline's schedule cannot be read", pipeline_id=str(pipeline.id), fault=str(fault))
             next_times[pipeline.id], owed = now + RETRY_AFTER, None
+            # Of its slots, only the one that was planned is known.
+            if pipeline.next_scheduled_at:
+                skips.append(Skip(pipeline, cron.Slots(pipeline.next_scheduled_at, now, 1), SkipReason.DOWNTIME))
         if owed:
             due.append(owed)
 
     started, broken = await _start(tx, [owed.pipeline for owed in due])
-    next_times |= dict.fromkeys(broken, now + RETRY_AFTER)
-    await record_skips(tx, _skips([owed for owed in due if owed.pipeline.id not in broken], started))
+    for owed in due:
+        if (id := owed.pipeline.id) in broken:
+            next_times[id] = min(now + RETRY_AFTER, owed.next_slot)
+            skips += _skips_of_broken(owed, now)
+        else:
+            skips += _skips(owed, has_started=id in started)
+    await record_skips(tx, skips)
     await tx.session.execute(_MOVE_ON, {"ids": list(next_times), "times": list(next_times.values())})
     return len(claimed) >= BATCH_SIZE
 
@@ -78,7 +89,7 @@ def _plan(pipeline: Pipeline, now: datetime) -> tuple[datetime | None, _Due | No
     if pipeline.next_scheduled_at is None:
         return next_time, None
     missed, slot = cron.overdue(*schedule, pipeline.next_scheduled_at, now)
-    return next_time, _Due(pipeline, slot, missed)
+    return next_time, _Due(pipeline, schedule, pipeline.next_scheduled_at, slot, missed, next_time)
 
 
 async def _start(tx: Transaction, pipelines: Sequence[Pipeline]) -> tuple[set[UUID], set[UUID]]:
@@ -106,10 +117,15 @@ async def _start(tx: Transaction, pipelines: Sequence[Pipeline]) -> tuple[set[UU
     return {run.pipeline_id for run in runs}, set()
 
 
-def _skips(due: Sequence[_Due], started: set[UUID]) -> list[Skip]:
-    missed = [Skip(owed.pipeline, owed.missed, SkipReason.DOWNTIME) for owed in due if owed.missed]
-    return missed + [
-        Skip(owed.pipeline, cron.Slots(owed.slot, owed.slot, 1), SkipReason.RUN_IN_FLIGHT)
-        for owed in due
-        if owed.pipeline.id not in started
-    ]
+def _skips(owed: _Due, *, has_started: bool) -> Iterator[Skip]:
+    if owed.missed:
+        yield Skip(owed.pipeline, owed.missed, SkipReason.DOWNTIME)
+    if not has_started:
+        yield Skip(owed.pipeline, cron.Slots(owed.slot, owed.slot, 1), SkipReason.RUN_IN_FLIGHT)
+
+
+def _skips_of_broken(owed: _Due, now: datetime) -> Iterator[Skip]:
+    first = cron.next_slot(*owed.schedule, owed.since - timedelta.resolution)
+    if first <= now:
+        missed, last = cron.overdue(*owed.schedule, first, now)
+        yield Skip(owed.pipeline, cron.Slots(first, last, missed.count + 1 if missed else 1), SkipReason.DOWNTIME)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from uuid import UUID
 
 from sqlalchemy import text
@@ -13,6 +13,9 @@ from sluiceway.accounts.permissions import Permission
 from sluiceway.infra.paging import Page, Rows, Window, read_pages
 from sluiceway.infra.services import Transaction
 from sluiceway.pipelines import cron
+
+# How long a pipeline is left alone after its schedule could not be read or its run could not be created.
+RETRY_AFTER = timedelta(minutes=1)
 
 _NEWEST_FIRST = Rows(SkippedSlots, SkippedSlots.pipeline_id, (SkippedSlots.at,))
 _RECORD = text("""
@@ -60,14 +63,15 @@ async def record_skips(tx: Transaction, skips: Sequence[Skip]) -> None:
 def _joined(skip: Skip, latest: SkippedSlots | None = None) -> cron.Slots:
     """A long run makes one entry that grows, not one for each slot that it holds up."""
     pipeline = skip.pipeline
-    if (
-        latest is not None
-        and latest.reason is skip.reason
-        and pipeline.schedule_cron is not None
-        and cron.next_slot(pipeline.schedule_cron, pipeline.schedule_timezone, latest.last_at) == skip.slots.first
-    ):
-        return cron.Slots(latest.at, skip.slots.last, latest.count + skip.slots.count)
-    return skip.slots
+    if latest is None or latest.reason is not skip.reason or pipeline.schedule_cron is None:
+        return skip.slots
+    try:
+        following = cron.next_slot(pipeline.schedule_cron, pipeline.schedule_timezone, latest.last_at)
+        count = latest.count + skip.slots.count
+    except cron.BadSchedule:
+        # Its slots cannot be counted, so each retry only lengthens the entry.
+        following, count = latest.last_at + RETRY_AFTER, latest.count
+    return cron.Slots(latest.at, skip.slots.last, count) if following == skip.slots.first else skip.slots
 
 
 async def read_skipped_slots(

@@ -9,6 +9,7 @@ from sqlalchemy import event, select
 
 from models import Pipeline
 from sluiceway.triggers import schedule
+from sluiceway.triggers.skipped_slots import trim_skipped_slots
 from tests.support.stack import open_stack
 from tests.support.waiting import eventually
 
@@ -214,10 +215,22 @@ async def test_a_broken_pipeline_stops_no_other_and_is_tried_again_later(stack, 
     assert [len(await runs(api, id)) for id in (first, broken, last)] == [1, 0, 1]
     assert len(await stack.sql("SELECT FROM events WHERE workspace_id = $1", api.workspace_id)) == 2
     assert await statements_of_a_tick(stack, MONDAY + timedelta(seconds=1)) == 1
+    await tick(stack, MONDAY + MINUTE)
+    assert [(reason, since, count) for reason, since, _, count in await skipped(api, broken)] == [
+        ("DOWNTIME", MONDAY, 1)
+    ]
 
     await stack.sql(f"UPDATE pipelines SET {repair} WHERE id = $1", broken)
-    await tick(stack, MONDAY + schedule.RETRY_AFTER)
+    await tick(stack, MONDAY + 2 * MINUTE)
     assert (len(await runs(api, broken)), await next_time(api, broken)) == (1, MONDAY + timedelta(days=1))
+
+
+async def test_each_slot_of_a_pipeline_that_cannot_be_started_is_counted_once(stack, api, scheduled):
+    id = await scheduled("*/2 * * * *")
+    await stack.sql("UPDATE pipelines SET config = '[]' WHERE id = $1", id)
+    for seconds in (1, 62, 123, 400):
+        await tick(stack, MONDAY + timedelta(seconds=seconds))
+    assert await skipped(api, id) == [("DOWNTIME", MONDAY, MONDAY + 6 * MINUTE, 4)]
 
 
 async def test_a_scheduler_that_dies_before_its_commit_leaves_the_slot_due(stack, api, scheduled):
@@ -268,7 +281,7 @@ async def test_old_skipped_slots_are_trimmed_in_batches(stack, api, scheduled):
     for minutes in (10, 20, 30):
         await tick(stack, start + minutes * MINUTE)
         await end_runs(api, id)
-    trimmed = [await stack.services.write(schedule.trim_skipped_slots, start + 25 * MINUTE, 1) for _ in range(3)]
+    trimmed = [await stack.services.write(trim_skipped_slots, start + 25 * MINUTE, 1) for _ in range(3)]
     assert trimmed == [1, 1, 0]
     assert await skipped(api, id) == [("DOWNTIME", start + 21 * MINUTE, start + 29 * MINUTE, 9)]
 
