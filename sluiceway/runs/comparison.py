@@ -43,7 +43,8 @@ async def compare_runs(ctx: Context, a_id: UUID, b_id: UUID) -> Comparison:
     a, b = await read_run(ctx, a_id), await read_run(ctx, b_id)
     differences = _differences("", await _facts(ctx, a), await _facts(ctx, b))
     before, after = ({s["nodeId"]: Stage.from_json(s) for s in run.stage_summary} for run in (a, b))
-    stages = [_change(stage, before.get(id), after.get(id)) for id, stage in (after | before | after).items()]
+    dropped = {id: stage for id, stage in before.items() if id not in after}
+    stages = [_change(stage, before.get(id), after.get(id)) for id, stage in (after | dropped).items()]
     return Comparison(a, b, list(differences), stages)
 
 
@@ -60,10 +61,12 @@ def _differences(path: str, a: object, b: object) -> Iterator[Difference]:
     if isinstance(a, dict) and isinstance(b, dict):
         for key in sorted(a.keys() | b.keys()):
             yield from _differences(f"{path}.{key}" if path else key, a.get(key), b.get(key))
-    elif a != b:
+    # In Python, True equals 1.
+    elif a != b or isinstance(a, bool) != isinstance(b, bool):
         yield Difference(path, a, b)
 
 
 def _change(stage: Stage, a: Stage | None, b: Stage | None) -> StageChange:
-    figures = (getattr(b, name, 0) - getattr(a, name, 0) for name in ("passed", "filtered", "failed", "duration_ms"))
-    return StageChange(stage.node_id, stage.name, a, b, *figures)
+    names = ("passed", "filtered", "failed", "duration_ms")
+    changes = {name: getattr(b, name, 0) - getattr(a, name, 0) for name in names}
+    return StageChange(stage.node_id, stage.name, a, b, **changes)

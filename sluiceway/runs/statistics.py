@@ -1,9 +1,9 @@
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import func, select
+from sqlalchemy import BigInteger, ColumnElement, cast, func, select
 
 from models import Run, RunStatus
 from sluiceway.accounts.context import Context
@@ -33,17 +33,19 @@ async def stats_of_pipelines(
     ctx: Context, workspace_id: UUID, pipeline_ids: Sequence[UUID], since: datetime | None
 ) -> dict[UUID, Stats]:
     ctx.principal.require(workspace_id, Permission.CONNECTORS_READ)
-    # A cancelled run says nothing about how long the work takes.
-    ran_its_course = Run.status.in_([RunStatus.SUCCEEDED, RunStatus.FAILED])
     query = select(
         Run.pipeline_id,
-        *(func.count().filter(Run.status == status) for status in RunStatus),
-        *(
-            func.percentile_cont(share).within_group(Run.total_duration_ms).filter(ran_its_course)
-            for share in (0.5, 0.95)
-        ),
+        *(func.count().filter(Run.status == status).label(status.value) for status in RunStatus),
+        _duration_at(0.5).label("median_duration_ms"),
+        _duration_at(0.95).label("p95_duration_ms"),
     ).where(Run.pipeline_id.in_(pipeline_ids), Run.workspace_id == workspace_id)
     if since:
         query = query.where(Run.created_at >= since)
     rows = await ctx.session.execute(query.group_by(Run.pipeline_id))
-    return {id: Stats(*(figure and round(figure) for figure in figures)) for id, *figures in rows}
+    return {row["pipeline_id"]: Stats(**{f.name: row[f.name] for f in fields(Stats)}) for row in rows.mappings()}
+
+
+def _duration_at(share: float) -> ColumnElement[int]:
+    # A cancelled run says nothing about how long the work takes.
+    ran_its_course = Run.status.in_([RunStatus.SUCCEEDED, RunStatus.FAILED])
+    return cast(func.percentile_cont(share).within_group(Run.total_duration_ms).filter(ran_its_course), BigInteger)

@@ -128,6 +128,21 @@ async def test_two_runs_are_compared_by_inputs_and_stages(api, site):
     assert comparison.stages == [{"name": "Start", "passed": 3}, {"name": "End", "passed": 3}]
 
 
+async def test_a_comparison_tells_true_from_1(api, site):
+    pipeline = await api.pipeline(site.page("/"))
+    edit = """mutation ($id: ID!, $edit: FlowEdit!) {
+        editFlow(pipelineId: $id, edits: [$edit]) { results { node { id } } }
+    }"""
+    added = await api(edit, id=pipeline.id, edit={"addNode": {"type": "Label", "params": {"metadata": {"draft": 1}}}})
+    node, a = added.results[0].node.id, await api.run(pipeline.id)
+    await api(edit, id=pipeline.id, edit={"updateNode": {"nodeId": node, "params": {"metadata": {"draft": True}}}})
+    b = await api.run(pipeline.id)
+    comparison = await api(
+        "query ($a: ID!, $b: ID!) { compareRuns(a: $a, b: $b) { differences { path } } }", a=a.id, b=b.id
+    )
+    assert comparison.differences[-1].path == f"flow.nodes.{node}.params.metadata.draft"
+
+
 async def test_an_unchanged_site_gives_a_whole_result_file_each_time(api, site):
     site.etags = True
     pipeline = await api.pipeline(site.pages(3), saveToKb=False)
