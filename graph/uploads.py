@@ -81,7 +81,8 @@ class Mutation:
             return info.context.principal()
 
         request = upload.Request(parse_id(workspace_id), parse_id(folder_id), replace, len(files))
-        return await info.context.read(upload.upload_files, request, _arriving(files), reauthenticate)
+        services, principal = info.context.caller.services, info.context.principal()
+        return await upload.upload_files(services, principal, request, _arriving(files), reauthenticate)
 
 
 async def _arriving(files: list[Upload]) -> AsyncIterator[upload.IncomingFile]:

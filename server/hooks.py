@@ -5,8 +5,7 @@ from starlette.responses import JSONResponse, Response
 
 from server.refusals import refusal_response
 from server.resources import resources_of
-from sluiceway.errors import Refusal, Unavailable
-from sluiceway.infra.database import is_outage
+from sluiceway.errors import Refusal
 from sluiceway.webhooks.inbound import receive_call
 
 
@@ -16,8 +15,4 @@ async def call(request: Request) -> Response:
         run_id = await services.write(receive_call, request.path_params["secret"], key)
     except Refusal as refusal:
         return refusal_response(refusal)
-    except Exception as error:
-        if not is_outage(error):
-            raise
-        return refusal_response(Unavailable("The database cannot be reached. Try again shortly."))
     return JSONResponse({"runId": run_id and str(run_id), "deferred": run_id is None}, 202)

@@ -46,23 +46,23 @@ def check_file_count(count: int) -> None:
 
 
 async def upload_files(
-    ctx: Context,
+    services: Services,
+    principal: Principal,
     request: Request,
     files: AsyncIterator[IncomingFile],
     reauthenticate: Callable[[], Awaitable[Principal]],
 ) -> Run:
-    """Call it outside a transaction. No file is read before all that can be refused without them has been.
+    """No file is read before all that can be refused without them has been.
 
     The files may take hours to arrive, so the caller's access is read again when they have.
     """
-    services, prefix = ctx.services, f"{request.workspace_id}/originals/{uuid4()}/"
-    await _admit(ctx, request)
-    await ctx.session.close()
+    await services.timed_read(lambda tx: _admit(Context.of(tx, principal), request))
+    prefix = f"{request.workspace_id}/originals/{uuid4()}/"
     await services.write(discarding.discard_unless_kept, prefix)
     try:
         originals = [await _store(services, file, f"{prefix}{uuid4().hex}/") async for file in files]
-        principal = await reauthenticate()
-        return await services.write(lambda tx: _start(Context.of(tx, principal), request, prefix, originals))
+        current = await reauthenticate()
+        return await services.write(lambda tx: _start(Context.of(tx, current), request, prefix, originals))
     except Refusal:  # After any other error the commit may have landed, so the files are left to the sweep.
         await discarding.delete_now(services, [prefix])
         raise
