@@ -98,8 +98,12 @@ async def edit_flow(api: Api, arguments: EditFlow) -> Json:
         }}
     }}"""
     edited = await api(mutation, **arguments.model_dump(by_alias=True))
-    written = [{kind: value for kind, value in result.items() if value} for result in edited["results"]]
-    return {"written": written, **edited["pipeline"]}
+    return {"written": list(map(_written, arguments.edits, edited["results"])), **edited["pipeline"]}
+
+
+def _written(edit: Json, result: Json) -> Json:
+    touched = {kind: value for kind, value in result.items() if value}
+    return touched | {"deleted": True} if edit.get("deleteNode") or edit.get("deleteEdge") else touched
 
 
 class PreviewPipeline(JsonModel):

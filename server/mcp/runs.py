@@ -76,7 +76,7 @@ class GetRun(JsonModel):
     run_id: RunId
     wait_seconds: WaitSeconds = 0
     outcome: Annotated[str, shaped_as("ItemOutcome")] | None = "FAILED"
-    """Which items to list. Null lists all."""
+    """Which items to list. Null lists all. Unchanged ones are listed only until the run ends."""
     offset: Offset = 0
 
 

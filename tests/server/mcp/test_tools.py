@@ -59,6 +59,14 @@ async def test_an_agent_builds_a_pipeline_runs_it_and_reads_what_it_saved(api, s
         assert (await agent("describe_workspace")).pipelines.items[0].lastRun.id == run.id
 
 
+async def test_what_an_edit_deleted_is_not_reported_as_if_it_were_there(api, connect):
+    pipeline = await api.pipeline()
+    edits = [{"deleteEdge": {"edgeId": pipeline.edges[0].id}}, {"addNode": {"type": "Label"}}]
+    async with connect(api) as agent:
+        cut, added = (await agent("edit_flow", pipelineId=pipeline.id, edits=edits)).written
+    assert (cut.edge.id, cut.deleted, list(added)) == (pipeline.edges[0].id, True, ["node"])
+
+
 async def test_an_agent_learns_why_a_run_failed(api, site, connect):
     await api.run((await api.pipeline(site.page("/fine"))).id)
     pipeline = await api.pipeline(site.serve("/private", status=403), name="Nightly")
