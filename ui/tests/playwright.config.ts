@@ -1,14 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
-
-function findChromium(): string {
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const names = ["chromium", "chromium-browser", "google-chrome"];
-  const found = process.env.CHROMIUM ?? names.flatMap((name) => folders.map((at) => join(at, name))).find(existsSync);
-  if (!found) throw new Error("There is no Chromium on PATH. Install it, or put its path into CHROMIUM.");
-  return found;
-}
+import { launchOptions, viewport } from "./support/chromium.js";
 
 export default defineConfig({
   globalSetup: "./support/demo.ts",
@@ -18,20 +9,9 @@ export default defineConfig({
   timeout: 240_000,
   expect: { timeout: 60_000 },
   use: {
-    viewport: { width: 1440, height: 800 },
+    viewport,
     actionTimeout: 60_000,
     screenshot: "only-on-failure",
-    launchOptions: {
-      executablePath: findChromium(),
-      args: [
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-      ],
-    },
+    launchOptions,
   },
 });

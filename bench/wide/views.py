@@ -1,0 +1,45 @@
+"""The console's views in headless Chromium, each from opening its address in a new tab until its content shows."""
+
+import asyncio
+import json
+import subprocess
+from pathlib import Path
+from statistics import median
+
+from bench.stack import Stack
+
+_ROOT = Path(__file__).parents[2]
+_DRIVER = _ROOT / "ui/tests/time-views.js"
+_NEEDED = (_ROOT / "server/static", _ROOT / "ui/tests/node_modules")
+# The median passes over a round that had to fill the browser's cache.
+_ROUNDS = 3
+
+
+def _views(ids: dict[str, str]) -> dict[str, dict[str, object]]:
+    """`shows` has the CSS selectors of a view's content."""
+    wires, run = ".react-flow__edge", [".items tbody tr", "[aria-label=Comparison] :is(table, h3)"]
+    return {
+        "pipelines": {"path": "/#/", "shows": [".pipelines tbody tr"]},
+        "a pipeline: flow": {"path": f"/#/pipelines/{ids['flow']}", "shows": [wires]},
+        "a pipeline: runs": {"path": f"/#/pipelines/{ids['crawler']}", "shows": [wires, ".strip a", ".node footer"]},
+        "a run": {"path": f"/#/runs/{ids['crawl']}", "shows": run},
+        "knowledge": {"path": "/#/knowledge", "shows": [".entry"]},
+        "knowledge: a document": {"path": f"/#/knowledge/{ids['document']}", "shows": [".entry", "article"]},
+        "knowledge: search, from typing": {
+            "path": "/#/knowledge",
+            "search": ids["common_words"],
+            "shows": [".entry p"],
+        },
+        "GraphiQL": {"path": "/graphql", "shows": [".graphiql-query-editor .view-line"]},
+    }
+
+
+async def time_all(stack: Stack, ids: dict[str, str]) -> dict[str, float]:
+    if missing := [path for path in _NEEDED if not path.is_dir()]:
+        raise RuntimeError(f"{missing[0]} is missing. `make test-ui` builds the console and installs its driver.")
+    url = stack.api.url.removesuffix("/graphql")
+    job = json.dumps({"url": url, "token": stack.token, "rounds": _ROUNDS, "views": _views(ids)})
+    done = await asyncio.to_thread(subprocess.run, ["node", _DRIVER], input=job, text=True, capture_output=True)
+    if done.returncode:
+        raise RuntimeError(f"The console's views could not be timed: {done.stderr}")
+    return {name: median(rounds) for name, rounds in json.loads(done.stdout).items()}
