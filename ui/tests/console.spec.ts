@@ -77,6 +77,56 @@ test("options come from the connector's schema, and a refusal leaves nothing beh
   expect(workspaces[0].pipelines.items).toEqual([{ config: { maxPages: 3 } }]);
 });
 
+test("a setting that comes from the connector can be cleared", async ({ page, api, site }) => {
+  const id = await api.pipeline(site.url, "Canals", { selector: "nav", exclude: ["/news"] });
+  await openPipeline(page, api, id);
+  for (const name of ["Selector", "Exclude", "Timeout seconds"]) await field(page, name).fill("");
+  await button(page, "Save").click();
+  await expect(field(page, "Timeout seconds")).toHaveValue("30");
+  await expect(field(page, "Selector")).toHaveValue("");
+  const { config } = await api.call("query ($id: ID!) { pipeline(id: $id) { config } }", { id });
+  expect(config).toEqual({ selector: null, exclude: [], timeoutSeconds: 30 });
+});
+
+test("a key file is pasted whole, and the token that it stands in for is not sent", async ({ page, api }) => {
+  const serviceAccount = { client_email: "reader@example.com", private_key: "two\nlines" };
+  await page.goto(api.link);
+  await button(page, "Options").click();
+  await field(page, "Source").selectOption("GOOGLE_DRIVE");
+  await field(page, "Service account").fill(JSON.stringify(serviceAccount));
+  const sent = page.waitForRequest((request) => request.postDataJSON()?.operationName === "CreateConnector");
+  await button(page, "Create pipeline").click();
+  expect((await sent).postDataJSON().variables.input.secrets).toEqual({ serviceAccount });
+});
+
+test("wires go around the nodes that lie in their way, forwards and backwards", async ({ page, api, site }) => {
+  const id = await api.pipeline(site.url);
+  const label = (name: string, x: number) => ({ addNode: { type: "Label", name, position: { x, y: 0 } } });
+  await api.edit(id, label("Left", 320), label("Right", 640), { addEdge: { source: "Right", target: "Left" } });
+  await openPipeline(page, api, id);
+  const wires = page.locator(".react-flow__edge-path");
+  await expect(wires).toHaveCount(2);
+
+  function hiddenPoints(paths: SVGPathElement[]) {
+    const boxes = [...document.querySelectorAll(".node")].map((node) => node.getBoundingClientRect());
+    const pointsOf = (path: SVGPathElement) =>
+      Array.from({ length: 100 }, (_, n) =>
+        path.getPointAtLength((path.getTotalLength() * n) / 100).matrixTransform(path.getScreenCTM()!),
+      );
+    return paths
+      .flatMap(pointsOf)
+      .filter(({ x, y }) => boxes.some((box) => box.left < x && x < box.right && box.top < y && y < box.bottom)).length;
+  }
+  await expect.poll(() => wires.evaluateAll(hiddenPoints)).toBe(0);
+});
+
+test("a run with warnings has their colour among the bars", async ({ page, api, site }) => {
+  await api.run(await api.pipeline(site.url, "Canals", { maxPages: 1 }));
+  await page.goto(api.link);
+  const bar = page.getByRole("link", { name: /^Succeeded with warnings, / }).locator("span");
+  await expect(bar).toHaveAttribute("data-state", "SUCCEEDED_WITH_WARNINGS");
+});
+
 test("another client's edits appear, and are never overwritten", async ({ page, api, site }) => {
   const id = await api.pipeline(site.url);
   await openPipeline(page, api, id);

@@ -1,10 +1,11 @@
-import { Background, Controls, ReactFlow, type Edge, type NodeChange, type XYPosition } from "@xyflow/react";
+import { Background, Controls, ReactFlow, type NodeChange, type XYPosition } from "@xyflow/react";
 import { useState } from "react";
 import type { FlowEdit, OpenPipelineFragment, RunStateFragment } from "../api/generated";
 import { useMay } from "../shell/workspace";
 import { isFixed, rewire } from "./edits";
 import { FIT, KeepInView } from "./KeepInView";
 import { NodeCard, type CardNode } from "./NodeCard";
+import { Wire, type WireEdge } from "./Wire";
 
 type Props = {
   pipeline: OpenPipelineFragment;
@@ -15,6 +16,7 @@ type Props = {
 };
 
 const nodeTypes = { card: NodeCard };
+const edgeTypes = { wire: Wire };
 
 /** Draws the server's flow. Only sizes, and the places of nodes that are being moved, live here. */
 export function Canvas({ pipeline, run, selectedId, onSelect, onEdit }: Props) {
@@ -38,8 +40,11 @@ export function Canvas({ pipeline, run, selectedId, onSelect, onEdit }: Props) {
       unchanged: node.id === "start" ? run?.resultsSummary.unchanged : undefined,
     },
   }));
-  const edges = pipeline.edges.map((edge): Edge => ({
+  const boxes = nodes.map(({ position, measured }) => ({ ...position, width: 0, height: 0, ...measured }));
+  const edges = pipeline.edges.map((edge): WireEdge => ({
     ...edge,
+    type: "wire",
+    data: { boxes },
     selected: edge.id === selectedEdgeId,
     animated: run?.status === "RUNNING",
     className: pipeline.errors.edges.includes(edge.id) ? "faulty" : undefined,
@@ -67,6 +72,7 @@ export function Canvas({ pipeline, run, selectedId, onSelect, onEdit }: Props) {
       nodes={nodes}
       edges={edges}
       nodeTypes={nodeTypes}
+      edgeTypes={edgeTypes}
       colorMode="system"
       fitView
       fitViewOptions={FIT}

@@ -2,7 +2,7 @@ import { Handle, Position, useUpdateNodeInternals, type Node, type NodeProps } f
 import { useEffect } from "react";
 import type { FlowNodeFragment, OpenPipelineFragment, StageFragment } from "../api/generated";
 import { inWords } from "../parts/formats";
-import { isFixed } from "./edits";
+import { isFixed, plainOutputOf } from "./edits";
 
 export type CardNode = Node<{
   node: FlowNodeFragment;
@@ -13,8 +13,8 @@ export type CardNode = Node<{
 }>;
 
 export function NodeCard({ id, data: { node, errors, stage, unchanged = 0 }, isConnectable }: NodeProps<CardNode>) {
-  const branches = node.outputHandles.filter(({ label }) => label !== null);
-  const plainOutput = node.outputHandles.find(({ label }) => label === null);
+  const plainOutput = plainOutputOf(node);
+  const branches = plainOutput ? [] : node.outputHandles;
 
   const measureHandles = useUpdateNodeInternals();
   useEffect(() => measureHandles(id), [id, node.outputHandles.length, measureHandles]);
@@ -31,7 +31,7 @@ export function NodeCard({ id, data: { node, errors, stage, unchanged = 0 }, isC
       </header>
       {branches.map(({ name, label }) => (
         <div key={name} className="branch">
-          <span className="clipped mono">{label}</span>
+          <span className="clipped mono">{label ?? name}</span>
           <Handle id={name} type="source" position={Position.Right} isConnectable={isConnectable} />
         </div>
       ))}

@@ -1,7 +1,7 @@
 import type { FlowEdit, FlowNodeFragment, OpenPipelineFragment } from "../api/generated";
 import { Field } from "../parts/Field";
 import { useMay } from "../shell/workspace";
-import { edgesFrom, rewire } from "./edits";
+import { edgesFrom, plainOutputOf, rewire } from "./edits";
 
 type Props = { pipeline: OpenPipelineFragment; node: FlowNodeFragment; onEdit: (edits: FlowEdit[]) => void };
 
@@ -10,7 +10,7 @@ export function Outputs({ pipeline, node, onEdit }: Props) {
   const mayEdit = useMay("CONNECTORS_UPDATE");
   const targets = pipeline.nodes.filter(({ id }) => id !== "start" && id !== node.id);
   return node.outputHandles.map((handle) => (
-    <Field key={handle.name} label={`${handle.label ?? "Output"} leads to`}>
+    <Field key={handle.name} label={`${plainOutputOf(node) ? "Output" : (handle.label ?? handle.name)} leads to`}>
       <select
         disabled={!mayEdit}
         value={edgesFrom(pipeline, node.id, handle.name)[0]?.target ?? ""}

@@ -1,6 +1,6 @@
 import { useLocation } from "wouter";
 import { mutate } from "../api/client";
-import { DeletePipelineDocument } from "../api/generated";
+import { DeletePipelineDocument, type OpenPipelineFragment } from "../api/generated";
 import { faultsUnder } from "../api/refusals";
 import { useAction } from "../api/useAction";
 import { DraftForm } from "../forms/DraftForm";
@@ -8,22 +8,21 @@ import { ScheduleFields } from "../forms/ScheduleFields";
 import { SchemaForm } from "../forms/SchemaForm";
 import { useDraft } from "../forms/useDraft";
 import { Checkbox, Field } from "../parts/Field";
-import { changedKeys } from "../parts/json";
+import { changedKeys, type JsonObject } from "../parts/json";
 import { Refusal } from "../parts/Notices";
 import { useMay } from "../shell/workspace";
 import type { Editor } from "./useEditor";
 
 export function SettingsPanel({ editor }: { editor: Editor }) {
   const { id, name, enabled, saveToKb, scheduleCron, scheduleTimezone, connector } = editor.pipeline;
-  // A pipeline's config lies over its connector's, and holds only what differs.
-  const config = { ...connector?.config, ...editor.pipeline.config };
+  const config = withoutNulls({ ...connector?.config, ...editor.pipeline.config });
   const stored = { name, enabled, saveToKb, scheduleCron, scheduleTimezone, config };
   const draft = useDraft(stored);
   const { value, change } = draft;
 
   function save(value: typeof stored) {
     const input = changedKeys(stored, value);
-    if (input.config) input.config = withoutNulls(changedKeys(connector?.config, value.config));
+    if (input.config) input.config = ownConfig(editor.pipeline, changedKeys(config, value.config));
     return editor.update(input);
   }
 
@@ -57,12 +56,22 @@ export function SettingsPanel({ editor }: { editor: Editor }) {
           </>
         )}
       </DraftForm>
-      {useMay("CONNECTORS_DELETE") && <DeletePipeline id={id} name={name} />}
+      {useMay("CONNECTORS_DELETE") && connector && <DeletePipeline id={id} name={name} />}
     </>
   );
 }
 
 const withoutNulls = (object: object) => Object.fromEntries(Object.entries(object).filter(([, v]) => v !== null));
+
+/** A pipeline's config lies over its connector's, so a key that the connector sets is cleared by storing its default. */
+function ownConfig({ config, connector }: OpenPipelineFragment, changes: JsonObject): JsonObject {
+  const own = { ...config, ...changes };
+  for (const key of Object.keys(changes).filter((key) => changes[key] === null)) {
+    if (key in connector!.config) own[key] = connector!.type.configSchema.properties[key].default ?? null;
+    else delete own[key];
+  }
+  return own;
+}
 
 function DeletePipeline({ id, name }: { id: string; name: string }) {
   const [, navigate] = useLocation();

@@ -4,6 +4,10 @@ const CELL = { width: 320, height: 180 };
 
 export const isFixed = (nodeId: string) => nodeId === "start" || nodeId === "end";
 
+/** A node's only output, where that needs no name to tell it from others. */
+export const plainOutputOf = ({ outputHandles }: Pipeline["nodes"][number]) =>
+  outputHandles.length === 1 ? outputHandles.find(({ label }) => label === null) : undefined;
+
 export const edgesFrom = (pipeline: Pipeline, source: string, sourceHandle: string) =>
   pipeline.edges.filter((edge) => edge.source === source && edge.sourceHandle === sourceHandle);
 

@@ -1,4 +1,4 @@
-import type { RJSFSchema, UiSchema } from "@rjsf/utils";
+import { findSchemaDefinition, type RJSFSchema, type UiSchema } from "@rjsf/utils";
 import { inWords } from "../parts/formats";
 
 const TYPE_NAMES: Record<string, string> = { string: "Text", integer: "Whole number", boolean: "Yes or no" };
@@ -18,7 +18,7 @@ export function layOut(
   const uiSchema: UiSchema = { "ui:submitButtonOptions": { norender: true } };
   for (const [key, definition] of Object.entries(source.properties ?? {})) {
     // A default is shown and not stored, so the value keeps following the server's.
-    const { default: fallback, ...property } = withoutNull(definition as RJSFSchema);
+    const { default: fallback, ...property } = resolved(withoutNull(definition as RJSFSchema), source);
     properties[key] = { ...property, title: inWords(key) };
     if (property.type === "boolean" && fallback) properties[key].default = true;
     uiSchema[key] = { ...controlFor(key, property, areSecrets), "ui:placeholder": placeholderFor(fallback) };
@@ -39,9 +39,15 @@ function withoutNull({ anyOf, ...property }: RJSFSchema): RJSFSchema {
   return { ...property, anyOf: options.map((option) => ({ title: named(option), ...option })) };
 }
 
+/** An object, such as a key file, is pasted whole. As fields, its defaults would be sent even where it is left out. */
+function resolved({ $ref, ...property }: RJSFSchema, source: RJSFSchema): RJSFSchema {
+  const whole = { ...($ref && findSchemaDefinition($ref, source)), ...property };
+  return whole.type === "object" ? { type: "object", description: whole.description } : whole;
+}
+
 function controlFor(key: string, property: RJSFSchema, isSecret: boolean): UiSchema {
   if (property.type === "array" && (property.items as RJSFSchema)?.type === "string") return { "ui:field": "lines" };
-  if (property.type === "array" || (property.type === "object" && !property.properties)) return { "ui:field": "json" };
+  if (property.type === "array" || property.type === "object") return { "ui:field": "json" };
   if (isSecret && property.type === "string") return { "ui:widget": "password" };
   return LONG_TEXTS.includes(key) ? { "ui:widget": "textarea", "ui:rows": 4 } : {};
 }

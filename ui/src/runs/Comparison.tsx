@@ -8,8 +8,8 @@ import { StageTable } from "./StageTable";
 export function Comparison({ run, pipelineId }: { run: RunBarFragment; pipelineId: string }) {
   const [{ data, error }] = useQuery({ query: RunsUntilDocument, variables: { pipelineId, until: run.createdAt } });
   if (!data?.pipeline) return <Waiting error={error} />;
-  const before = data.pipeline.runs.items.find(({ id }) => id !== run.id);
-  if (!before) return <Empty title="The first run">The next one is compared with it here.</Empty>;
+  const [before] = data.pipeline.runs.items;
+  if (!before) return <Empty title="No earlier run">The next one is compared with this one.</Empty>;
   return (
     <>
       <h2>

@@ -34,7 +34,10 @@ function ItemTable({ run, outcome }: { run: RunStateFragment; outcome: ItemOutco
   const { data, error } = useLiveQuery({ query: RunItemsDocument, variables }, JSON.stringify(run.resultsSummary));
   const page = data?.run?.items;
   if (!page) return <Waiting error={error} />;
-  if (!page.items.length) return <Empty title="No items" />;
+  if (!page.items.length && !paging.after) {
+    const areGone = run.resultsSummary.unchanged > 0 && (outcome ?? "UNCHANGED") === "UNCHANGED";
+    return <Empty title="No items">{areGone && "Unchanged items are listed only until the run ends."}</Empty>;
+  }
   return (
     <>
       <table className="items">

@@ -1,6 +1,7 @@
 import { Link } from "wouter";
 import type { RunBarFragment } from "../api/generated";
 import { duration, inWords, moment } from "../parts/formats";
+import { stateOf } from "../parts/Status";
 import { isInFlight } from "./isInFlight";
 
 /** Runs as bars, the newest on the right: height is duration, and colour is status. */
@@ -10,12 +11,13 @@ export function RunStrip({ runs }: { runs: RunBarFragment[] }) {
     <div className="strip" role="group" aria-label="Last runs">
       {runs.map((run, index) => {
         const ms = run.totalDurationMs;
-        const label = [inWords(run.status), moment(run.createdAt), ms && duration(ms)].filter(Boolean).join(", ");
+        const state = stateOf(run.status, run.warnings);
+        const label = [inWords(state), moment(run.createdAt), ms && duration(ms)].filter(Boolean).join(", ");
         const height = isInFlight(run) ? 100 : (100 * (ms ?? 0)) / longest;
         // One stop for the Tab key in each strip. A run's page leads to the run before it.
         return (
           <Link key={run.id} href={`/runs/${run.id}`} title={label} aria-label={label} tabIndex={index ? -1 : 0}>
-            <span data-state={run.status} style={{ height: `${height}%` }} />
+            <span data-state={state} style={{ height: `${height}%` }} />
           </Link>
         );
       })}

@@ -2,7 +2,6 @@ import { useEffect, useReducer, useState } from "react";
 import { client } from "../api/client";
 import { PipelinesChangedDocument } from "../api/generated";
 import { followRunEvents, type RunEvent } from "../api/runEvents";
-import { socket } from "../api/socket";
 import type { Workspace } from "./workspace";
 
 export function useChanges({ id: workspaceId, eventCursor, permissions }: Workspace) {
@@ -18,9 +17,8 @@ export function useChanges({ id: workspaceId, eventCursor, permissions }: Worksp
     }
     const stops = [
       followRunEvents({ workspaceId, after: eventCursor }, onEvent, countChange),
+      // These are not replayed, but each connection begins with READY, which counts as a change too.
       client.subscription(PipelinesChangedDocument, { workspaceId }).subscribe(() => countChange()).unsubscribe,
-      // Changes to the list of pipelines are not replayed.
-      socket.on("connected", () => countChange()),
     ];
     return () => stops.forEach((stop) => stop());
   }, [workspaceId, eventCursor, mayWatch]);

@@ -31,11 +31,11 @@ export class Api {
     return new Api((await this.call(query, { input })).secret, workspaceId);
   }
 
-  async pipeline(url: string, name = "Canals"): Promise<string> {
+  async pipeline(url: string, name = "Canals", config = {}): Promise<string> {
     const place = { workspaceId: this.workspaceId, name };
     const connector = await this.call(
       "mutation ($input: CreateConnectorInput!) { createConnector(input: $input) { id } }",
-      { input: { ...place, type: "WEB", config: { urls: [url], timeoutSeconds: 300 } } },
+      { input: { ...place, type: "WEB", config: { urls: [url], timeoutSeconds: 300, ...config } } },
     );
     const input = { ...place, connectorId: connector.id, saveToKb: true };
     return (
