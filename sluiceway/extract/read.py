@@ -7,10 +7,10 @@ from sluiceway.extract.content import Content, Index, Unsupported
 from sluiceway.extract.files import kinds
 from sluiceway.extract.html import page
 from sluiceway.extract.media_types import essence
-from sluiceway.extract.source import Source, known_charset
+from sluiceway.extract.raw import Raw, known_charset
 
-# The first reader that recognises a source reads it, so those with the surest signs come first.
-_READERS: tuple[tuple[Callable[[Source], bool], Callable[[Source], Content | Index]], ...] = (
+# The first reader that recognises the bytes reads them, so those with the surest signs come first.
+_READERS: tuple[tuple[Callable[[Raw], bool], Callable[[Raw], Content | Index]], ...] = (
     (kinds.recognises, kinds.read),
     (feed.recognises, feed.read),
     (sitemap.recognises, sitemap.read),
@@ -34,11 +34,11 @@ def read(
     """
     # The name finds its way into titles and links, and a file's name may hold lone surrogates.
     name = name.replace("\0", "").encode(errors="replace").decode()
-    source = Source(body, name, essence(media_type), known_charset(charset), selector)
+    raw = Raw(body, name, essence(media_type), known_charset(charset), selector)
     for recognises, reader in _READERS:
-        if recognises(source):
-            return reader(source)
-    declared = f" (sent as {source.media_type!r})" if source.media_type else ""
+        if recognises(raw):
+            return reader(raw)
+    declared = f" (sent as {raw.media_type!r})" if raw.media_type else ""
     names = ", ".join(kind.name for kind in kinds.KINDS)
     raise Unsupported(
         f"this kind of file{declared} can't be read; those that can are {names}, HTML, Markdown, plain text, "

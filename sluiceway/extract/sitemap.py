@@ -13,7 +13,7 @@ from xml.parsers import expat
 
 from sluiceway.extract import media_types
 from sluiceway.extract.content import Index, IndexKind, Unreadable, Unsupported
-from sluiceway.extract.source import Source
+from sluiceway.extract.raw import Raw
 from sluiceway.extract.urls import resolve, web_urls
 
 MAX_BYTES = 50 * 1024 * 1024  # the sitemap protocol's own limit
@@ -23,35 +23,35 @@ _ENTRY_OF_ROOT = {"urlset": "url", "sitemapindex": "sitemap"}
 _USUAL_NAME = re.compile(r"sitemap.*\.xml(\.gz)?$", re.IGNORECASE)
 
 
-def recognises(source: Source) -> bool:
-    return source.body.startswith(_GZIP_MAGIC) or _should_be_sitemap(source)
+def recognises(raw: Raw) -> bool:
+    return raw.body.startswith(_GZIP_MAGIC) or _should_be_sitemap(raw)
 
 
-def read(source: Source) -> Index:
-    if source.body.startswith(_GZIP_MAGIC):
-        source = replace(source, body=_gunzip(source.body))
-        if not _should_be_sitemap(source):
+def read(raw: Raw) -> Index:
+    if raw.body.startswith(_GZIP_MAGIC):
+        raw = replace(raw, body=_gunzip(raw.body))
+        if not _should_be_sitemap(raw):
             raise Unsupported("this gzip file holds no sitemap")
-        if len(source.body) > MAX_BYTES:
+        if len(raw.body) > MAX_BYTES:
             raise Unreadable("the sitemap unpacks to more than 50 MB; split it, and list the parts in a sitemap index")
-    root, locations = _parse(source.body)
+    root, locations = _parse(raw.body)
     for number, location in enumerate(locations, 1):
-        if not location.strip() or resolve(location, source.name) is None:
+        if not location.strip() or resolve(location, raw.name) is None:
             raise Unreadable(f"entry {number} of the sitemap has no valid address in <loc>")
-    return Index(IndexKind.SITEMAP if root == "urlset" else IndexKind.SITEMAP_INDEX, web_urls(locations, source.name))
+    return Index(IndexKind.SITEMAP if root == "urlset" else IndexKind.SITEMAP_INDEX, web_urls(locations, raw.name))
 
 
-def _should_be_sitemap(source: Source) -> bool:
+def _should_be_sitemap(raw: Raw) -> bool:
     """Also what stands in a sitemap's place: an error page under its name, or XML that ends before its root."""
-    if source.first_tag in _ENTRY_OF_ROOT or _USUAL_NAME.search(source.file_name.name):
+    if raw.first_tag in _ENTRY_OF_ROOT or _USUAL_NAME.search(raw.file_name.name):
         return True
     is_xml = (
-        source.media_type in media_types.XML
-        or (source.media_type in media_types.GZIP and len(source.body) < len(_GZIP_MAGIC))
-        or source.file_name.name.lower().endswith((".xml", ".xml.gz"))
-        or (source.head.startswith("<?xml") and source.media_type not in media_types.HTML)
+        raw.media_type in media_types.XML
+        or (raw.media_type in media_types.GZIP and len(raw.body) < len(_GZIP_MAGIC))
+        or raw.file_name.name.lower().endswith((".xml", ".xml.gz"))
+        or (raw.head.startswith("<?xml") and raw.media_type not in media_types.HTML)
     )
-    return is_xml and source.first_tag is None
+    return is_xml and raw.first_tag is None
 
 
 def _gunzip(body: bytes) -> bytes:

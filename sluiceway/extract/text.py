@@ -4,7 +4,7 @@ import re
 
 from sluiceway.extract import media_types
 from sluiceway.extract.content import Content
-from sluiceway.extract.source import Source
+from sluiceway.extract.raw import Raw
 
 SUFFIXES = frozenset({".md", ".markdown", ".mdx", ".txt", ".text", ".rst"})
 
@@ -13,18 +13,18 @@ _FRONT_MATTER_TITLE = re.compile(r"""---\n(?:(?!---).*\n)*?title: *(["']?)(\S.*)
 _HEADING = re.compile(r"^(?:(```|~~~)(?s:.*?)(?:^\1|\Z)|# +(\S.*)|(\w.*)\n===+ *$)", re.MULTILINE)
 
 
-def recognises(source: Source) -> bool:
-    if source.is_binary:
+def recognises(raw: Raw) -> bool:
+    if raw.is_binary:
         return False
-    suffix = source.file_name.suffix.lower()
-    is_untyped = source.media_type in media_types.UNKNOWN
-    return source.media_type in media_types.TEXT or (is_untyped and (suffix in SUFFIXES or not suffix))
+    suffix = raw.file_name.suffix.lower()
+    is_untyped = raw.media_type in media_types.UNKNOWN
+    return raw.media_type in media_types.TEXT or (is_untyped and (suffix in SUFFIXES or not suffix))
 
 
-def read(source: Source) -> Content:
-    text = re.sub("\r\n?", "\n", source.text().replace("\0", "")).lstrip("\n").rstrip()
+def read(raw: Raw) -> Content:
+    text = re.sub("\r\n?", "\n", raw.text().replace("\0", "")).lstrip("\n").rstrip()
     return Content(
-        title=_title(text) or source.file_name.name,
+        title=_title(text) or raw.file_name.name,
         markdown=text,
         metadata={},
         skip_reason=None if text else "the file has no text",

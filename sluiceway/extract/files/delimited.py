@@ -9,7 +9,7 @@ from io import StringIO
 from sluiceway.extract.content import Content, Unreadable
 from sluiceway.extract.files import grid
 from sluiceway.extract.files.finishing import finish
-from sluiceway.extract.source import Source
+from sluiceway.extract.raw import Raw
 
 # A tie goes to the first. The comma is last, since it is the likeliest to be part of a value, as in 1,5.
 _DELIMITERS = "\t;|,"
@@ -17,14 +17,14 @@ _EXCEL_HINT = re.compile(r'"?sep=([^" \n])"?\n', re.IGNORECASE)
 _SAMPLE_LENGTH = 65_536
 
 
-def read(source: Source) -> Content:
-    text = re.sub("\r+\n|\r", "\n", source.text().replace("\0", ""))
+def read(raw: Raw) -> Content:
+    text = re.sub("\r+\n|\r", "\n", raw.text().replace("\0", ""))
     csv.field_size_limit(max(len(text), csv.field_size_limit()))
     if hint := _EXCEL_HINT.match(text):
         delimiter, text = hint[1], text[hint.end() - 1 :]
     else:
         delimiter = _delimiter(text[:_SAMPLE_LENGTH])
-    return finish(source, grid.sheet(_rows(text, delimiter)), {}, titled_by_heading=False)
+    return finish(raw, grid.sheet(_rows(text, delimiter)), {}, titled_by_heading=False)
 
 
 def _delimiter(sample: str) -> str:

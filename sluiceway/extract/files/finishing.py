@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from sluiceway.extract.content import Content, Unreadable
-from sluiceway.extract.source import Source
+from sluiceway.extract.raw import Raw
 
 _UNSTORABLE = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _CODE = r"^[-\d.> ]*(?P<fence>`{3,})[^`\n]*\n(?s:.*?)(?P=fence)|(?<![\\`])`[^`\n]+`"
@@ -21,7 +21,7 @@ _MARKUP = re.compile(r"\\([^\w\s]|_)|\[([^\[\]]*)\]\([^()]*\)|[*`]|</?su[pb]>")
 _MAX_TITLE_LENGTH = 300
 
 
-def finish(source: Source, markdown: str, properties: Mapping[str, str], *, titled_by_heading: bool = True) -> Content:
+def finish(raw: Raw, markdown: str, properties: Mapping[str, str], *, titled_by_heading: bool = True) -> Content:
     """`properties` is what the file says about itself. Its name is the title of last resort."""
     markdown = _UNSTORABLE.sub("", markdown).strip()
     stated = {name: " ".join(_UNSTORABLE.sub("", value).split()) for name, value in properties.items()}
@@ -31,7 +31,7 @@ def finish(source: Source, markdown: str, properties: Mapping[str, str], *, titl
         words = _MARKUP.sub(lambda match: match[1] or match[2] or "", heading[1]).strip()
         title = "" if _PLACEHOLDER.fullmatch(words) else words
     return Content(
-        title=title[:_MAX_TITLE_LENGTH] or source.file_name.name,
+        title=title[:_MAX_TITLE_LENGTH] or raw.file_name.name,
         markdown=markdown,
         metadata={name: stated[name] for name in ("language", "description", "scannedPages") if name in stated},
         skip_reason=None if markdown else "the file has no text",

@@ -8,7 +8,7 @@ from typing import TypeAlias
 from sluiceway.extract.content import Content, Unreadable
 from sluiceway.extract.files import grid
 from sluiceway.extract.files.finishing import finish
-from sluiceway.extract.source import Source
+from sluiceway.extract.raw import Raw
 
 Value: TypeAlias = "str | bool | list[Value] | dict[str, Value] | None"
 
@@ -19,9 +19,9 @@ _NOT_SPACE = re.compile(r"\S")
 _CELLS_PER_VALUE = 4
 
 
-def read(source: Source) -> Content:
+def read(raw: Raw) -> Content:
     try:
-        values = list(_values(source.text()))
+        values = list(_values(raw.text()))
         root = values[0] if len(values) == 1 else values
         markdown = "\n\n".join(filter(None, _sections(root)))
     except json.JSONDecodeError as error:
@@ -29,7 +29,7 @@ def read(source: Source) -> Content:
     except RecursionError:
         raise Unreadable("the JSON is nested too deeply") from None
     title = root.get("title") if isinstance(root, dict) else None
-    return finish(source, markdown, {"title": title} if isinstance(title, str) else {}, titled_by_heading=False)
+    return finish(raw, markdown, {"title": title} if isinstance(title, str) else {}, titled_by_heading=False)
 
 
 def _values(text: str) -> Iterator[Value]:

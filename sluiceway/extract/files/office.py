@@ -5,7 +5,7 @@ from typing import Literal
 from sluiceway.extract.content import Content, Unreadable
 from sluiceway.extract.files import package
 from sluiceway.extract.files.finishing import encrypted, finish, replace_outside_code
-from sluiceway.extract.source import Source
+from sluiceway.extract.raw import Raw
 
 # Bookmarks and the links to them lead nowhere outside the file, and would be indexed as words.
 _BOOKMARK = r'^<a id="[^"\n]*"></a>\n\n|<a id="[^"\n]*"></a>'
@@ -13,12 +13,12 @@ _INNER_LINK = r"(?<!\\)\[(?P<label>(?:\\.|[^\[\]\\\n])*)\]\(#[^()\s]*\)"
 _BREAK_IN_CELL = r"(?<!\\)(?P<break><br>)"
 
 
-def read(kind: Literal["docx", "pptx", "odt", "epub"], source: Source) -> Content:
+def read(kind: Literal["docx", "pptx", "odt", "epub"], raw: Raw) -> Content:
     import anydoc
 
     try:
         # The other setting would send files to a hosted service.
-        markdown = anydoc.to_markdown_bytes(source.body, kind, ocr="reject")
+        markdown = anydoc.to_markdown_bytes(raw.body, kind, ocr="reject")
     except anydoc.EncryptedError:
         raise encrypted(kind.upper()) from None
     except anydoc.ResourceLimitError as error:
@@ -30,4 +30,4 @@ def read(kind: Literal["docx", "pptx", "odt", "epub"], source: Source) -> Conten
         lambda match: " " if match["break"] else match["label"] or "",
         markdown,
     )
-    return finish(source, markdown, package.properties(source.body))
+    return finish(raw, markdown, package.properties(raw.body))

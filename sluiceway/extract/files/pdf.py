@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from sluiceway.extract.content import Content, Unreadable
 from sluiceway.extract.files.finishing import encrypted, finish, replace_outside_code
-from sluiceway.extract.source import Source
+from sluiceway.extract.raw import Raw
 
 if TYPE_CHECKING:
     from pypdfium2 import PdfDocument, PdfPage
@@ -31,10 +31,10 @@ _PAGE_DATA = re.compile(
 _INFLATE_BYTES = 1 << 14
 
 
-def read(source: Source) -> Content:
+def read(raw: Raw) -> Content:
     import pypdfium2
 
-    body = source.body[max(source.body.find(SIGNATURE), 0) :]
+    body = raw.body[max(raw.body.find(SIGNATURE), 0) :]
     _check_page_data(body)
     try:
         with pypdfium2.PdfDocument(body) as document:
@@ -50,7 +50,7 @@ def read(source: Source) -> Content:
     if not any(page for number, page in enumerate(pages, 1) if number not in scanned):
         raise Unreadable("the PDF file has no text layer, as when it is scanned; run it through OCR first")
     markdown = "\n\n".join(filter(None, pages))
-    return finish(source, markdown, properties | {"scannedPages": ", ".join(map(str, scanned))})
+    return finish(raw, markdown, properties | {"scannedPages": ", ".join(map(str, scanned))})
 
 
 def _check_page_data(body: bytes) -> None:

@@ -7,16 +7,16 @@ from io import BytesIO
 from sluiceway.extract.content import Content, Unreadable
 from sluiceway.extract.files import grid, package, percentages
 from sluiceway.extract.files.finishing import finish
-from sluiceway.extract.source import Source
+from sluiceway.extract.raw import Raw
 
 
-def read(source: Source) -> Content:
+def read(raw: Raw) -> Content:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     sections = []
-    in_percent = percentages.by_sheet(source.body)
+    in_percent = percentages.by_sheet(raw.body)
     try:
-        with CalamineWorkbook.from_filelike(BytesIO(source.body)) as workbook:
+        with CalamineWorkbook.from_filelike(BytesIO(raw.body)) as workbook:
             for sheet in workbook.sheets_metadata:
                 if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible:
                     cells = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False)
@@ -27,7 +27,7 @@ def read(source: Source) -> Content:
         if "Cell limit exceeded" in str(error):
             raise Unreadable("a sheet spans over 100 million cells; clear any that lie far from the rest") from None
         raise Unreadable(f"the XLSX file is damaged: {error}") from None
-    return finish(source, "\n\n".join(sections), package.properties(source.body), titled_by_heading=False)
+    return finish(raw, "\n\n".join(sections), package.properties(raw.body), titled_by_heading=False)
 
 
 def _rows(

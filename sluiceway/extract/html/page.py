@@ -10,7 +10,7 @@ from sluiceway.extract.html import metadata
 from sluiceway.extract.html.main_content import main_content
 from sluiceway.extract.html.markdown import to_markdown
 from sluiceway.extract.html.unseen import remove_unseen
-from sluiceway.extract.source import Source
+from sluiceway.extract.raw import Raw
 from sluiceway.extract.urls import web_urls
 
 # The tags by which a browser knows HTML that was sent without a type.
@@ -27,47 +27,47 @@ _WAITING_FOR_SCRIPT = re.compile(
 )
 
 
-def recognises(source: Source) -> bool:
-    if source.is_binary:
+def recognises(raw: Raw) -> bool:
+    if raw.is_binary:
         return False
-    if source.media_type in media_types.HTML:
+    if raw.media_type in media_types.HTML:
         return True
-    suffix = source.file_name.suffix.lower()
+    suffix = raw.file_name.suffix.lower()
     # Markdown may open with HTML, and a text file may be about it.
-    if suffix in text.SUFFIXES or "markdown" in source.media_type or not media_types.can_read(source.media_type):
+    if suffix in text.SUFFIXES or "markdown" in raw.media_type or not media_types.can_read(raw.media_type):
         return False
-    if source.first_tag == "html" or source.head[:14].lower() == "<!doctype html":
+    if raw.first_tag == "html" or raw.has_html_doctype:
         return True
-    is_untyped = source.media_type in media_types.UNKNOWN
-    return is_untyped and (suffix in (".html", ".htm", ".xhtml") or source.first_tag in _OPENING_TAGS)
+    is_untyped = raw.media_type in media_types.UNKNOWN
+    return is_untyped and (suffix in (".html", ".htm", ".xhtml") or raw.first_tag in _OPENING_TAGS)
 
 
-def read(source: Source) -> Content:
-    document = parse(source.body, encoding=source.charset, positions=False, allow_declarative_shadow_roots=False)
-    base = document.base_url(source.name)
+def read(raw: Raw) -> Content:
+    document = parse(raw.body, encoding=raw.charset, positions=False, allow_declarative_shadow_roots=False)
+    base = document.base_url(raw.name)
     meta = metadata.meta_tags(document)
     robots = metadata.robots_directives(document)
     delay, redirect = _refresh(document, base)
     links = () if robots & {"nofollow", "none"} else web_urls([*redirect, *_references(document)], base)
-    title = metadata.title(document, meta) or source.file_name.name
+    title = metadata.title(document, meta) or raw.file_name.name
     facts = metadata.facts(document, meta)
     canonical = metadata.canonical(document, base)
     has_scripts = document.select_one("script:not([type*=json])") is not None
 
     # All else is read by now: finding the content takes the tree apart.
     body = document.select_one("body") or Element("body")
-    chosen = _selected(document, source.selector) if source.selector else None
+    chosen = _selected(document, raw.selector) if raw.selector else None
     content = chosen or body
     remove_unseen(content)
-    markdown = to_markdown(chosen or main_content(body, source.name), base)
+    markdown = to_markdown(chosen or main_content(body, raw.name), base)
 
     noindex, moves_on = bool(robots & {"noindex", "none"}), redirect if delay <= _REDIRECT_SECONDS else ()
     if noindex:
         skip_reason: str | None = "the page asks not to be indexed (meta robots noindex)"
     else:
         skip_reason = _why_no_document(markdown, moves_on, has_scripts)
-    if source.selector and not chosen and not skip_reason:
-        raise Unreadable(f"the selector {source.selector!r} matches nothing on this page")
+    if raw.selector and not chosen and not skip_reason:
+        raise Unreadable(f"the selector {raw.selector!r} matches nothing on this page")
     return Content(
         title, markdown, facts, links, canonical, skip_reason, bool(skip_reason) and not (noindex or moves_on)
     )

@@ -20,7 +20,7 @@ _FIRST_TAG = re.compile(
 
 
 @dataclass(frozen=True)
-class Source:
+class Raw:
     body: bytes
     name: str  # a URL or a file name
     media_type: str  # without parameters; empty when unknown
@@ -43,6 +43,10 @@ class Source:
         """The local name of the element that the file opens with, if it opens with one."""
         match = _FIRST_TAG.match(self.head)
         return match[1].lower() if match else None
+
+    @cached_property
+    def has_html_doctype(self) -> bool:
+        return self.head[:14].lower() == "<!doctype html"
 
     @cached_property
     def is_binary(self) -> bool:
