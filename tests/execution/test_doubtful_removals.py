@@ -87,6 +87,15 @@ async def test_a_hub_and_the_page_behind_it_stay(api, site, fault):
     assert await saved(api, site) == ["/", "/hub/", "/spoke"]
 
 
+async def test_a_file_that_is_suddenly_empty_stays_until_confirmed(api, site):
+    site.serve("/prices.csv", "item,price\ntea,3\n", content_type="text/csv")
+    pipeline = await synced(api, site.page("/", links=["/prices.csv"]))
+    site.serve("/prices.csv", "", content_type="text/csv")
+    assert (warnings(await api.run(pipeline.id)), await saved(api, site)) == (["ITEMS_FAILED"], ["/", "/prices.csv"])
+    await api.run(pipeline.id, confirmRemovals=True)
+    assert await saved(api, site) == ["/"]
+
+
 async def test_a_link_that_was_always_broken_holds_no_removal_back(api, site):
     site.serve("/broken", status=403)
     site.page("/1")

@@ -35,6 +35,7 @@ def finish(raw: Raw, markdown: str, properties: Mapping[str, str], *, titled_by_
         markdown=markdown,
         metadata={name: stated[name] for name in ("language", "description", "scannedPages") if name in stated},
         skip_reason=None if markdown else "the file has no text",
+        is_blank=not markdown,
     )
 
 
