@@ -52,8 +52,6 @@ class Document(DocumentOriginal):
     @strawberry.field(description="The pipeline that saved it, unless that is gone.", graphql_type=refs.Pipeline | None)
     @staticmethod
     async def pipeline(document: Parent[models.Document], info: Info) -> models.Pipeline | None:
-        if document.pipeline_id is None:
-            return None
         return await info.context.load(definitions.read_pipelines, document.workspace_id, document.pipeline_id)
 
     @strawberry.field(
@@ -62,8 +60,6 @@ class Document(DocumentOriginal):
     )
     @staticmethod
     async def created_by(document: Parent[models.Document], info: Info) -> models.User | None:
-        if document.created_by_id is None:
-            return None
         return await info.context.load(users.read_users, document.workspace_id, document.created_by_id)
 
 
