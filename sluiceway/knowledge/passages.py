@@ -6,13 +6,10 @@ from dataclasses import dataclass
 from itertools import chain
 
 from sluiceway.knowledge import sections, words
+from sluiceway.knowledge.words import DIVIDER
 
 # Up to this many characters, splitting costs less than a trip to another process.
 INLINE_LIMIT = 16_000
-
-# A segment reads: title, then heading and text of each passage, with this after every one of them. So a word's
-# position tells where it stands, and no phrase reaches from one to the next.
-DIVIDER = "z0divider"
 
 # A tsvector holds 1 MB, 16,383 positions, and 255 positions of one word.
 _MAX_SEGMENT_WORDS = 2500

@@ -12,6 +12,10 @@ from itertools import chain
 # It stems Latin letters as English, and Cyrillic as Russian. A word with a digit in it is left alone.
 STEMMER = "pg_catalog.russian"
 
+# A segment reads: title, then heading and text of each passage, with this after every one of them. So a word's
+# position tells where it stands, and no phrase reaches from one to the next.
+DIVIDER = "z0divider"
+
 _MAX_WORD_LENGTH = 64
 _MAX_CACHED = 50_000
 _MAX_CACHED_PARTS = 7
@@ -38,6 +42,7 @@ _LETTER = rf"[^\W_{_UNSPACED}]"
 _LANGUAGE_NAME = r"[CcFf](?:\+\+|#)(?!\w)"
 _WORD = re.compile(rf"{_LANGUAGE_NAME}|{_LETTER}+(?:[{_MARKS}]+{_LETTER}*)*|[{_UNSPACED}]+")
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]")
+_PIECE = re.compile(rf"(?P<unspaced>[{_UNSPACED}]+)|[^\s{_UNSPACED}]+")
 _INVISIBLE = re.compile("[\0\xad\u200c\u200d\u2060\ud800-\udfff]")
 # Accents, but not the one that makes й a letter of its own; Hebrew points; Arabic vowels and the stretching stroke.
 _OPTIONAL_MARKS = re.compile("(?!(?<=\u0438)\u0306)[\u0300-\u036f\u0591-\u05c7\u0640\u064b-\u065f\u0670]")
@@ -66,6 +71,16 @@ def spell_humps(written: list[str]) -> list[str]:
     return list(chain.from_iterable(map(_HUMP_SPELLINGS.__getitem__, dict.fromkeys(written))))
 
 
+def offset_of(text: str, word_number: int) -> int:
+    """About where in the text that word of its spelling stands, counted from 0."""
+    for piece in _PIECE.finditer(text):
+        count = len(spell(written_words(piece[0])))
+        if word_number < count:
+            return piece.start() + (word_number // 2 if piece["unspaced"] else 0)
+        word_number -= count
+    return 0
+
+
 def _spell_humps(word: str) -> tuple[str, ...]:
     humps = _HUMP.findall(word) if word.isascii() and word.isalpha() and len(word) <= _MAX_WORD_LENGTH else []
     return tuple(spell(humps)) if len(humps) > 1 else ()
@@ -77,7 +92,9 @@ def _spell(word: str) -> tuple[str, ...]:
         return tuple(_in_hex(word[half // 2 : (half + 3) // 2]) for half in range(2 * len(word) - 1))
     folded = _OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", word[:_MAX_WORD_LENGTH].casefold()))
     folded = unicodedata.normalize("NFC", folded).translate(_PLAIN_LETTERS)
-    return (_KEPT.get(folded, folded) if _STEMMABLE.fullmatch(folded) else _in_hex(folded),) if folded else ()
+    if not _STEMMABLE.fullmatch(folded) or DIVIDER in folded:
+        return (_in_hex(folded),)
+    return (_KEPT.get(folded, folded),) if folded else ()
 
 
 def _in_hex(word: str) -> str:

@@ -32,7 +32,12 @@ async def test_a_snippet_shows_where_the_words_stand_together(kb):
     filler = "Nothing [much](https://example.com/a/b) here. " * 14
     await kb.fill(english=f"# Sea\n\nA walrus. {filler}The walrus\neats clams. {filler}")
     await kb.fill(chinese=f"{'这里没有内容。' * 90}海象吃蛤蜊。{'这里没有内容。' * 90}")
-    for query, expected in ("walrus clams", "much here. The walrus eats clams."), ("海象", "海象吃蛤蜊"):
+    await kb.fill(french=f"{'Le café déjà fermé. ' * 35}Le morse dîne. {'Le café déjà fermé. ' * 30}")
+    for query, expected in {
+        "walrus clams": "here. The walrus eats",
+        "海象": "海象吃蛤蜊",
+        "morse": "morse dîne",
+    }.items():
         (hit,) = await kb.search(query)
         assert expected in hit.snippet
         assert hit.snippet[0] == hit.snippet[-1] == "…"
@@ -61,6 +66,7 @@ async def test_quotes_require_a_phrase_and_a_minus_excludes(kb):
         ('"connection pool"', {"exact"}),
         ("“connection pools” swim", {"exact"}),
         ('"to be or not to be"', {"exact"}),
+        ('"to be or not to be" hamlet', {"exact"}),
         ('"connection pool" "one connection"', set()),
         ("pool -full", {"apart", "across"}),
         ("pool -full -swim", {"apart"}),
@@ -80,6 +86,18 @@ async def test_quotes_and_exclusions_look_at_the_whole_of_a_long_document(kb):
     assert await kb.found("walrus -narwhal") == []
     (hit,) = await kb.search("narwhal")
     assert (hit.heading, hit.passage) == ("End", "## End\n\nA white narwhal.")
+
+
+async def test_a_hit_for_a_phrase_shows_the_passage_that_has_it(kb):
+    chapters = [f"# Grey or a walrus\n\n{'Grey seas, and the walrus in them. ' * 40}"] * 60
+    chapters.insert(45, "# Sighting\n\nOn the ninth day we saw a grey walrus, far away on the ice.")
+    await kb.fill(book="\n\n".join(chapters))
+    assert [hit.heading for hit in await kb.search('"grey walrus"')] == ["Sighting"]
+
+
+async def test_a_document_with_the_word_that_divides_the_index_is_found_like_any_other(kb):
+    await kb.fill(page="One z0divider, 1e5z0divider and z0divider before a walrus.")
+    assert await kb.found("walrus") == await kb.found("z0divider") == ["page"]
 
 
 async def test_identifiers_are_found_by_their_parts_and_best_when_whole(kb):
@@ -173,6 +191,9 @@ async def test_a_workspace_too_large_to_read_whole_still_gives_the_best_and_the_
     assert (await kb.found("ice walrus note417"))[0] == "417"
     assert await kb.found("walrus", tag="rare") == ["tagged"]
     assert await kb.found('"walrus ice"') == ["phrase"]
+    assert await kb.found('"walrus ice" -far') == await kb.found('"walrus ice"', tag="rare") == []
+    assert await kb.found('"a walrus"', tag="rare") == ["tagged"]
+    assert await kb.found('"a walrus" "once a"') == ["tagged"]
 
 
 async def test_a_crawled_page_is_found(api, kb, site):

@@ -1,7 +1,8 @@
 """A bounded set of segments worth ranking, picked by the text index.
 
 Each term has three lists in the index: the segments that have it, that repeat it, and that are about it. A search
-reads the lists that tell most for their length, and keeps the segments that are on the best of them.
+reads the lists that tell most for their length, and keeps the segments that are on the best of them. Quoted
+phrases that few segments have need no lists: all of those segments are ranked.
 """
 
 from collections.abc import Sequence
@@ -12,11 +13,13 @@ from sqlalchemy import (
     ARRAY,
     ColumnElement,
     Float,
+    FromClause,
     Integer,
-    Select,
     Subquery,
     Text,
+    Uuid,
     and_,
+    any_,
     cast,
     func,
     literal_column,
@@ -29,10 +32,10 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 from models import Document
 from models.passages import Segment
 from sluiceway.knowledge import marks
-from sluiceway.knowledge.passages import DIVIDER
 from sluiceway.knowledge.removal import IS_PRESENT
 from sluiceway.knowledge.search.query import Query, all_of, any_of, has, has_phrase
 from sluiceway.knowledge.search.statistics import Statistics
+from sluiceway.knowledge.words import DIVIDER
 
 _CANDIDATES = 400
 # So that one long document cannot take every place.
@@ -53,7 +56,7 @@ class Candidate:
     document_id: UUID
     first_passage: int
     length: int
-    # Of the query's terms and of the divider.
+    # Of the query's terms, of its phrases' words and of the divider.
     positions: dict[str, list[int]]
 
 
@@ -75,22 +78,43 @@ async def read_candidates(
     """They are of at least `limit` documents, if that many match."""
     gate = _gate(workspace_id, query)
     visible = and_(Document.workspace_id == workspace_id, IS_PRESENT, *where)
+    count = max(_CANDIDATES, limit * _SEGMENTS_PER_DOCUMENT)
+    if query.required and (few := await _few_with_a_phrase(connection, gate, query, visible, count)) is not None:
+        return await _read(connection, few, query)
 
     async def read(lists: list[_List], *, filter_first: bool) -> list[Candidate]:
         gated = [_List(all_of([gate, each.tsquery]), each.weight, each.most) for each in lists]
         listed = _listed(gated, visible if where and filter_first else None)
-        best = _best(listed, visible, query, statistics, max(_CANDIDATES, limit * _SEGMENTS_PER_DOCUMENT))
-        return [
-            Candidate(row.document_id, row.first_passage, row.length, _positions(row.vector))
-            for row in await connection.execute(_with_positions(best, query))
-        ]
+        return await _read(connection, _best(listed, visible, query, statistics, count), query)
 
     lists, complete = _choose_lists(statistics)
     candidates = await read(lists, filter_first=bool(where) and await _is_narrow(connection, visible))
     if not complete and len({candidate.document_id for candidate in candidates}) < limit:
-        # A narrow filter or a rare phrase, over common words. Slow is better than missing.
+        # Common words, with a filter or an exclusion that lets few through. Slow is better than missing.
         candidates = await read([*lists, _List(any_of(map(has, statistics.weights)), 0, _EVERY)], filter_first=True)
     return candidates
+
+
+async def _few_with_a_phrase(
+    connection: AsyncConnection, gate: str, query: Query, visible: ColumnElement[bool], most: int
+) -> FromClause | None:
+    """The matching documents' segments that have a quoted phrase. None if more than `most` segments have one."""
+    has_one = _matches(all_of([gate, any_of(map(has_phrase, query.required))]))
+    holding = select(Segment.document_id, Segment.first_passage).where(has_one)
+    segments = (await connection.execute(holding.limit(most + 1))).all()
+    if len(segments) > most:
+        return None
+    ids = cast([segment.document_id for segment in segments], ARRAY(Uuid))
+    matching = select(Document.id).where(Document.id == any_(ids), visible, *_tests(Document.id.expression, query))
+    kept = set(await connection.scalars(matching))
+    return (
+        func.unnest(
+            cast([id for id, _ in segments if id in kept], ARRAY(Uuid)),
+            cast([first for id, first in segments if id in kept], ARRAY(Integer)),
+        )
+        .table_valued("document_id", "first_passage")
+        .render_derived()
+    )
 
 
 async def _is_narrow(connection: AsyncConnection, visible: ColumnElement[bool]) -> bool:
@@ -157,26 +181,35 @@ def _best(listed: Subquery, visible: ColumnElement[bool], query: Query, statisti
     placed = select(listed.c.document_id, listed.c.first_passage, promise.label("promise"), place.label("place"))
     # OFFSET keeps the planner from testing before it sorts: the tests are dear, and stop once enough have passed.
     ordered = placed.order_by(promise.desc()).offset(0).subquery()
-
-    def contains(tsquery: str) -> ColumnElement[bool]:
-        matches = Segment.vector.bool_op("@@")(cast(cast(tsquery, Text), TSQUERY))
-        return select(func.bool_or(matches)).where(Segment.document_id == ordered.c.document_id).scalar_subquery()
-
     is_visible = select(visible).where(Document.id == ordered.c.document_id).scalar_subquery()
-    tests = [contains(has_phrase(phrase)) for phrase in query.required]
-    if query.excluded:
-        tests.append(~contains(any_of(map(has_phrase, query.excluded))))
     best = select(ordered.c.document_id, ordered.c.first_passage)
-    best = best.where(ordered.c.place <= _SEGMENTS_PER_DOCUMENT, is_visible, *tests)
+    best = best.where(ordered.c.place <= _SEGMENTS_PER_DOCUMENT, is_visible, *_tests(ordered.c.document_id, query))
     return best.order_by(ordered.c.promise.desc()).limit(count).subquery()
 
 
-def _with_positions(best: Subquery, query: Query) -> Select[UUID, int, int, str]:
-    marked = func.setweight(Segment.vector, literal_column("'A'"), cast([DIVIDER, *query.terms], ARRAY(Text)))
+def _tests(document_id: ColumnElement[UUID], query: Query) -> list[ColumnElement[bool]]:
+    """That the whole document has each phrase, and nothing that is excluded."""
+
+    def contains(tsquery: str) -> ColumnElement[bool]:
+        return select(func.bool_or(_matches(tsquery))).where(Segment.document_id == document_id).scalar_subquery()
+
+    tests = [contains(has_phrase(phrase)) for phrase in query.required]
+    return [*tests, ~contains(any_of(map(has_phrase, query.excluded)))] if query.excluded else tests
+
+
+def _matches(tsquery: str) -> ColumnElement[bool]:
+    return Segment.vector.bool_op("@@")(cast(cast(tsquery, Text), TSQUERY))
+
+
+async def _read(connection: AsyncConnection, chosen: FromClause, query: Query) -> list[Candidate]:
+    lexemes = [DIVIDER, *query.terms, *(lexeme for phrase in query.required for lexeme, _ in phrase)]
+    marked = func.setweight(Segment.vector, literal_column("'A'"), cast(lexemes, ARRAY(Text)))
     vector = cast(func.ts_filter(marked, literal_column("'{a}'")), Text).label("vector")
-    return select(Segment.document_id, Segment.first_passage, Segment.length, vector).join(
-        best, (Segment.document_id == best.c.document_id) & (Segment.first_passage == best.c.first_passage)
+    segments = select(Segment.document_id, Segment.first_passage, Segment.length, vector).join(
+        chosen, (Segment.document_id == chosen.c.document_id) & (Segment.first_passage == chosen.c.first_passage)
     )
+    rows = await connection.execute(segments)
+    return [Candidate(row.document_id, row.first_passage, row.length, _positions(row.vector)) for row in rows]
 
 
 def _positions(vector: str) -> dict[str, list[int]]:

@@ -9,7 +9,6 @@ from sqlalchemy import text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from sluiceway.knowledge import words
-from sluiceway.knowledge.passages import DIVIDER
 
 MAX_QUERY_LENGTH = 1000
 _MAX_TERMS = 48
@@ -23,7 +22,6 @@ _STEM = text(f"""
     SELECT place, lexeme, position
     FROM unnest(CAST(:texts AS text[])) WITH ORDINALITY AS clause (words, place),
          unnest(to_tsvector('{words.STEMMER}', words)), unnest(positions) AS position
-    WHERE lexeme <> '{DIVIDER}'
     ORDER BY place, position
 """)
 
@@ -58,11 +56,16 @@ async def read_query(connection: AsyncConnection, typed: str) -> Query:
     lexemes = list(dict.fromkeys(lexeme for lexeme, _ in everything))
     telling = [lexeme for lexeme in lexemes if lexeme not in words.STOP_WORDS]
     terms = (telling if telling and len(lexemes) > _SHORT_QUERY else lexemes)[:_MAX_TERMS]
+    quoted_phrases = [phrase for phrase in phrases[: len(required)] if phrase]
+    # A document that has only what is quoted must be found too, even where that is all stop words.
+    in_quotes = dict.fromkeys(lexeme for phrase in quoted_phrases for lexeme, _ in phrase)
+    if in_quotes.keys().isdisjoint(terms):
+        terms += list(in_quotes)[:_MAX_TERMS]
     pairs = pairwise((lexeme, position) for lexeme, position in in_order if lexeme in terms)
     return Query(
         terms=terms,
         neighbours=list(dict.fromkeys((first, second, end - start) for (first, start), (second, end) in pairs)),
-        required=[phrase for phrase in phrases[: len(required)] if phrase],
+        required=quoted_phrases,
         excluded=[phrase for phrase in phrases[len(required) :] if phrase],
     )
 

@@ -8,10 +8,10 @@ from functools import partial
 from itertools import groupby, pairwise
 from uuid import UUID
 
-from sluiceway.knowledge.passages import DIVIDER
 from sluiceway.knowledge.search.candidates import Candidate
 from sluiceway.knowledge.search.query import Query
 from sluiceway.knowledge.search.statistics import Statistics
+from sluiceway.knowledge.words import DIVIDER
 
 _K1 = 1.5
 _B = 0.75
@@ -29,15 +29,16 @@ class Match:
     passage_number: int
     score: float
     candidate: Candidate
+    has_phrase: bool
 
 
 def rank(candidates: Iterable[Candidate], query: Query, statistics: Statistics) -> list[Match]:
-    """The best match in each document, best first."""
+    """The best match in each document, best first. Within a document, a passage with a quoted phrase wins."""
     matches = (_match(candidate, query, statistics) for candidate in candidates)
     best: dict[UUID, Match] = {}
-    for match in sorted(matches, key=lambda match: (-match.score, match.document_id, match.passage_number)):
+    for match in sorted(matches, key=lambda match: (not match.has_phrase, -match.score, match.passage_number)):
         best.setdefault(match.document_id, match)
-    return list(best.values())
+    return sorted(best.values(), key=lambda match: (-match.score, match.document_id))
 
 
 def _match(candidate: Candidate, query: Query, statistics: Statistics) -> Match:
@@ -57,9 +58,19 @@ def _match(candidate: Candidate, query: Query, statistics: Statistics) -> Match:
                 passage_scores[passage] += weight * _saturated(count, lengths[part] / _USUAL_PASSAGE_LENGTH)
             else:
                 passage_scores[passage] += _HEADING_WEIGHT * weight * _saturated(1, lengths[part] / _USUAL_TITLE_LENGTH)
-    best = max(passage_scores, key=lambda number: (passage_scores[number], -number), default=0)
+    with_phrase = _passages_with_a_phrase(candidate, query)
+    best = max(with_phrase or passage_scores, key=lambda number: (passage_scores[number], -number), default=0)
     score += _PASSAGE_WEIGHT * passage_scores[best]
-    return Match(candidate.document_id, candidate.first_passage + best, score, candidate)
+    return Match(candidate.document_id, candidate.first_passage + best, score, candidate, bool(with_phrase))
+
+
+def _passages_with_a_phrase(candidate: Candidate, query: Query) -> set[int]:
+    ends, parts = candidate.positions[DIVIDER], set()
+    for phrase in query.required:
+        first = phrase[0][1]
+        starts = ({at - place + first for at in candidate.positions.get(lexeme, ())} for lexeme, place in phrase)
+        parts |= {bisect(ends, start, hi=len(ends) - 1) for start in set.intersection(*starts)}
+    return {(part - 1) // 2 for part in parts if part}
 
 
 def sightings(match: Match, query: Query, statistics: Statistics) -> list[tuple[float, list[int]]]:

@@ -1,6 +1,5 @@
 """The few lines of a passage that show why it was found."""
 
-import re
 from collections.abc import Sequence
 
 from sluiceway.knowledge import sections, words
@@ -9,14 +8,12 @@ _LENGTH = 280
 _LEAD = 60
 # How many words a snippet shows after its focus, about.
 _REACH = 30
-# A script without spaces is stepped through in short pieces.
-_PIECE = re.compile(r"[!-~]+|\S{1,20}")
 
 
 def snippet(passage: str, sightings: Sequence[tuple[float, Sequence[int]]]) -> str:
     """`sightings` has a weight for each thing sought, and the numbers of the passage's words at which it stands."""
     text = " ".join(sections.without_addresses(passage).split())
-    focus = _offset(text, _focus(sightings))
+    focus = words.offset_of(text, _focus(sightings))
     start = max(min(focus - _LEAD, len(text) - _LENGTH), 0)
     if start:
         start = text.find(" ", start, focus) + 1 or start
@@ -31,11 +28,3 @@ def _focus(sightings: Sequence[tuple[float, Sequence[int]]]) -> int:
         return sum(weight for weight, places in sightings if any(0 <= place - start < _REACH for place in places))
 
     return max(sorted({place for _, places in sightings for place in places}), key=weight_from, default=0)
-
-
-def _offset(text: str, word_number: int) -> int:
-    for piece in _PIECE.finditer(text):
-        word_number -= len(words.spell(words.written_words(piece[0])))
-        if word_number < 0:
-            return piece.start()
-    return 0
