@@ -15,7 +15,7 @@ BOUNDS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at mos
 def reference():
     parts = [INTRODUCTION, "## Connector types"]
     for name, kind in BUILT_IN.items():
-        parts += [f"### {name}", kind.description]
+        parts += [f"### {name}", kind.__doc__]
         parts += [table("config", kind.Config.model_json_schema()), table("secret", kind.Secrets.model_json_schema())]
     parts.append("## Node types")
     for name, kind in node_types().items():

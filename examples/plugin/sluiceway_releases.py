@@ -6,7 +6,7 @@ from sluiceway.nodes.node import Emit, JsonModel, Node
 
 
 class Releases(Source):
-    description = "The notes of a GitHub repository's latest 30 releases."
+    """The notes of a GitHub repository's latest 30 releases."""
 
     class Config(JsonModel):
         url: str

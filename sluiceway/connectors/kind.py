@@ -15,7 +15,8 @@ class Category(Enum):
 
 
 class ConnectorKind:
-    description: ClassVar[str] = ""
+    """A type's docstring is its description for users."""
+
     category: ClassVar[Category] = Category.DATA_SOURCE
     Config: ClassVar[type[JsonModel]] = JsonModel
     Secrets: ClassVar[type[JsonModel]] = JsonModel

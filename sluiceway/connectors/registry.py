@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cache
+from inspect import cleandoc
 from typing import cast
 
 from models import Json
@@ -46,7 +47,7 @@ class ConnectorType:
 
     @property
     def description(self) -> str:
-        return self.implementation.description
+        return "" if self.implementation is ConnectorKind else cleandoc(self.implementation.__doc__ or self.name)
 
     @property
     def category(self) -> Category:

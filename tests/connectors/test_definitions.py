@@ -3,7 +3,7 @@ import pytest
 from tests.support.answers import Refused
 from tests.support.reports import crawl
 
-TYPES = "{ connectorTypes { name category availability pipelineEligible configSchema secretsSchema } }"
+TYPES = "{ connectorTypes { name description category availability pipelineEligible configSchema secretsSchema } }"
 UPDATE = """mutation ($id: ID!, $input: UpdateConnectorInput!) {
     updateConnector(id: $id, input: $input) { name config secretOrigins }
 }"""
@@ -19,6 +19,7 @@ async def refusal_of(creation):
 async def test_a_type_publishes_its_config_as_json_schema(api):
     web = next(kind for kind in await api(TYPES) if kind.name == "WEB")
     assert (web.category, web.availability, web.pipelineEligible) == ("DATA_SOURCE", "AVAILABLE", True)
+    assert web.description.startswith("Web pages")
     assert web.configSchema.required == ["urls"]
     assert (web.configSchema.properties.maxPages.default, web.configSchema.properties.concurrency.maximum) == (1000, 64)
     assert "headers" in web.secretsSchema.properties

@@ -3,7 +3,8 @@ from sluiceway.connectors.drives.oauth import OAuthDrive
 
 
 class Dropbox(OAuthDrive):
-    description = "The files in a Dropbox folder."
+    """The files in a Dropbox folder."""
+
     Config = DriveConfig
     backend = "dropbox"
     origin = "https://api.dropboxapi.com"

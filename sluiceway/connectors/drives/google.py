@@ -47,7 +47,8 @@ class GoogleDriveSecrets(OAuthClient):
 
 
 class GoogleDrive(OAuthDrive):
-    description = "The files in a Google Drive folder, with its Docs, Sheets and Slides."
+    """The files in a Google Drive folder, with its Docs, Sheets and Slides."""
+
     Config = GoogleDriveConfig
     Secrets = GoogleDriveSecrets
     backend = "drive"

@@ -14,7 +14,8 @@ class OneDriveConfig(DriveConfig):
 
 
 class OneDrive(OAuthDrive):
-    description = "The files in a folder on OneDrive or in a SharePoint library."
+    """The files in a folder on OneDrive or in a SharePoint library."""
+
     Config = OneDriveConfig
     backend = "onedrive"
     origin = "https://graph.microsoft.com"

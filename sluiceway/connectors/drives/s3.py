@@ -32,7 +32,8 @@ class S3Secrets(JsonModel):
 
 
 class S3(Drive):
-    description = "The files in a bucket on Amazon S3, or on a service like it."
+    """The files in a bucket on Amazon S3, or on a service like it."""
+
     Config = S3Config
     Secrets = S3Secrets
     backend = "s3"

@@ -40,7 +40,8 @@ class HttpSecrets(JsonModel):
 
 
 class HttpService(Service):
-    description = "An address that `Http` nodes post documents to."
+    """An address that `Http` nodes post documents to."""
+
     Config = HttpConfig
     Secrets = HttpSecrets
 

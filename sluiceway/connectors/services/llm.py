@@ -46,7 +46,8 @@ class Completion:
 
 
 class LlmService(Service):
-    description = "A model behind an OpenAI-compatible API, which `Llm` nodes ask."
+    """A model behind an OpenAI-compatible API, which `Llm` nodes ask."""
+
     Config = LlmConfig
     Secrets = LlmSecrets
 

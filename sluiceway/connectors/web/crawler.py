@@ -25,7 +25,8 @@ _ROBOTS_FAILURE_SECONDS = 0.2
 
 
 class Web(Source):
-    description = "Web pages, found by following links or listed in a sitemap or a feed."
+    """Web pages, found by following links or listed in a sitemap or a feed."""
+
     Config = WebConfig
     Secrets = WebSecrets
     crawls = True
