@@ -1,6 +1,7 @@
 """What a resolver has to work with: the three ways to call a rule as whoever sent the operation."""
 
-from collections.abc import Awaitable, Callable, Hashable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Concatenate, ParamSpec, TypeVar
 from uuid import UUID
@@ -14,7 +15,7 @@ from sluiceway.accounts import tokens
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Principal
 from sluiceway.accounts.watcher import Watcher, Watchers
-from sluiceway.errors import Unauthenticated
+from sluiceway.errors import Limit, Unauthenticated
 from sluiceway.infra.services import Services, Transaction
 
 P = ParamSpec("P")
@@ -35,6 +36,18 @@ class Caller:
     # Strawberry puts a WebSocket's `connection_init` payload here.
     connection_params: Mapping[str, object] | None = None
     open_operations: int = 0
+
+    @contextmanager
+    def operation_open(self) -> Iterator[None]:
+        most = self.services.settings.subscriptions_per_connection
+        if self.open_operations >= most:
+            message = f"This connection has {most:,} operations open. End one first."
+            raise Limit(message, limit="subscriptionsPerConnection")
+        self.open_operations += 1
+        try:
+            yield
+        finally:
+            self.open_operations -= 1
 
 
 class Operation:

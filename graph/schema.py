@@ -1,7 +1,7 @@
 """The whole schema, and what happens around each operation: admission before it, error codes after."""
 
-from collections.abc import AsyncGenerator, Iterable, Iterator
-from contextlib import ExitStack, aclosing, contextmanager
+from collections.abc import AsyncGenerator, Iterable
+from contextlib import aclosing
 from typing import Any, cast
 
 import strawberry
@@ -33,12 +33,11 @@ from graph import (
 )
 from graph.admission import NotValid, admit
 from graph.answer_size import count_listed_objects
-from graph.context import Caller, Operation
+from graph.context import Operation
 from graph.errors import coded, coded_exception
 from graph.executor import Executor
 from graph.parsing import AlreadyParsed, Queries
 from graph.values import SCALARS
-from sluiceway.errors import Limit
 
 _SUBJECTS = (
     *(accounts, tokens, workspaces, connectors, pipelines, schedules, nodes, flow_edits, preview, as_code),
@@ -83,41 +82,24 @@ class Schema(strawberry.Schema):
         operation_extensions: dict[str, Any] | None = None,
         allowed_operation_types: Iterable[OperationType] | None = None,
     ) -> AsyncGenerator[ExecutionResult, None]:
-        async def results() -> AsyncGenerator[ExecutionResult, None]:
-            operation = Operation(context_value)
-            with ExitStack() as exits:
-                try:
-                    exits.enter_context(_open_on(context_value))
-                    admitted = await admit(self.queries, operation, query or "", operation_name, variable_values)
-                except Exception as error:
-                    yield _refused(error, operation)
-                    return
-                if admitted.is_subscription(operation_name):
-                    source = streams.Subscription(self, admitted, operation_name, variable_values, operation).results()
-                else:
-                    request = (query, variable_values, operation, root_value, operation_name, operation_extensions)
-                    uncoded: Any = await super(Schema, self).stream(*request, allowed_operation_types)
-                    source = _each_with_codes(uncoded, operation)
-                async with aclosing(source):
-                    async for result in source:
-                        yield result
-
-        return results()
+        operation = Operation(context_value)
+        try:
+            with operation.caller.operation_open():
+                admitted = await admit(self.queries, operation, query or "", operation_name, variable_values)
+        except Exception as error:
+            return _only(_refused(error, operation))
+        if admitted.is_subscription(operation_name):
+            return streams.Subscription(self, admitted, operation_name, variable_values, operation).results()
+        request = (query, variable_values, operation, root_value, operation_name, operation_extensions)
+        uncoded: Any = await super().stream(*request, allowed_operation_types)
+        return _each_with_codes(uncoded, operation)
 
     def process_errors(self, errors: list[GraphQLError], execution_context: ExecutionContext | None = None) -> None:
         """Refusals are not worth a log line, and `coded` logs the rest."""
 
 
-@contextmanager
-def _open_on(connection: Caller) -> Iterator[None]:
-    most = connection.services.settings.subscriptions_per_connection
-    if connection.open_operations >= most:
-        raise Limit(f"This connection has {most:,} operations open. End one first.", limit="subscriptionsPerConnection")
-    connection.open_operations += 1
-    try:
-        yield
-    finally:
-        connection.open_operations -= 1
+async def _only(result: ExecutionResult) -> AsyncGenerator[ExecutionResult, None]:
+    yield result
 
 
 def _refused(error: Exception, operation: Operation) -> ExecutionResult:
@@ -133,9 +115,10 @@ def _with_codes(result: ExecutionResult, operation: Operation) -> ExecutionResul
 async def _each_with_codes(
     results: AsyncGenerator[ExecutionResult, None], operation: Operation
 ) -> AsyncGenerator[ExecutionResult, None]:
-    async with aclosing(results):
-        async for result in results:
-            yield _with_codes(result, operation)
+    with operation.caller.operation_open():
+        async with aclosing(results):
+            async for result in results:
+                yield _with_codes(result, operation)
 
 
 def _root(name: str, description: str) -> type:

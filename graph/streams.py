@@ -5,8 +5,9 @@ nothing else, so the answer depends on no more than the sharing key holds.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Hashable
+from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing
+from hashlib import sha256
 from typing import Any, cast
 from weakref import WeakKeyDictionary
 
@@ -22,13 +23,13 @@ from graph.errors import coded, coded_exception
 from graph.parsing import Query
 from sluiceway.accounts.permissions import Principal
 from sluiceway.errors import Unavailable
-from sluiceway.infra.database import RETRY_SECONDS, to_json
+from sluiceway.infra.database import RETRY_SECONDS
 
 Answer = ExecutionResult | asyncio.Task[ExecutionResult]
 Execution = graphql.ExecutionResult | Awaitable[graphql.ExecutionResult]
 
 # An event's answers live as long as the event does.
-_answers: WeakKeyDictionary[object, dict[Hashable, Answer]] = WeakKeyDictionary()
+_answers: WeakKeyDictionary[object, dict[bytes, Answer]] = WeakKeyDictionary()
 
 
 class Subscription:
@@ -48,16 +49,23 @@ class Subscription:
         caller = self._opening.caller
         try:
             principal = self._opening.principal()
-            with caller.quotas.subscription(principal.token.id), caller.watchers.admit(principal) as watcher:
+            with (
+                caller.operation_open(),
+                caller.quotas.subscription(principal.token.id),
+                caller.watchers.admit(principal) as watcher,
+            ):
                 self._opening.watcher = watcher
                 events = await self._open()
                 if isinstance(events, list):
                     yield failure(None, coded(events, self._document))
                     return
-                request = (self._query, self._name, to_json(self._variables), caller.base_url)
+                key = b""
                 async with aclosing(events):
                     async for event in events:
-                        answer = self._shared_answer(event, request, watcher.current_principal())
+                        if watcher.current_principal() is not principal or not key:
+                            principal = watcher.current_principal()
+                            key = self._sharing_key(principal)
+                        answer = self._shared_answer(event, key, principal)
                         # One subscriber leaving must not cancel it for the others.
                         yield answer if isinstance(answer, ExecutionResult) else await asyncio.shield(answer)
                         failure = ExecutionResult
@@ -75,9 +83,13 @@ class Subscription:
             return events.errors or []
         return cast("AsyncGenerator[object, None]", events)
 
-    def _shared_answer(self, event: object, request: Hashable, principal: Principal) -> Answer:
+    def _sharing_key(self, principal: Principal) -> bytes:
+        grants = [(workspace_id, sorted(permissions)) for workspace_id, permissions in principal.grants.items()]
+        request = (self._query, self._name, self._variables, self._opening.caller.base_url, grants)
+        return sha256(repr(request).encode()).digest()
+
+    def _shared_answer(self, event: object, key: bytes, principal: Principal) -> Answer:
         answers = _answers.get(event) or _answers.setdefault(event, {})
-        key = (request, *principal.grants.items())
         if (answer := answers.get(key)) is None:
             # With nothing to read it is ready at once, and each subscriber is woken once, not twice.
             result = self._execute(event, principal)

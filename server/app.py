@@ -6,7 +6,8 @@ from contextlib import asynccontextmanager
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.routing import Mount, Route, WebSocketRoute
+from starlette.routing import Mount, Route, Router, WebSocketRoute
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from graph.quotas import Quotas
 from graph.schema import schema
@@ -23,7 +24,7 @@ from sluiceway.infra.services import open_services
 from sluiceway.infra.settings import Settings
 
 
-def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
+def create_app(settings: Settings, stopping: asyncio.Event) -> ASGIApp:
     """`stopping` ends the event streams, which would otherwise hold up a shutdown."""
 
     @asynccontextmanager
@@ -34,7 +35,6 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
     graphql = GraphQLView(schema, stopping, settings.allowed_origins)
     routes = [
         Route("/graphql", graphql, methods=["GET", "POST"]),
-        WebSocketRoute("/graphql", graphql),
         Route("/runs/{id}/result.jsonl", results.download),
         Route("/mcp", McpEndpoint()),
         Route("/hooks/{secret}", hooks.call, methods=["POST"]),
@@ -46,4 +46,11 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> Starlette:
         Mount("/assets", pages.assets()),
     ]
     middleware = [Middleware(RequestIds), cors(settings.allowed_origins), Middleware(BodySize)]
-    return Starlette(routes=routes, middleware=middleware, lifespan=lifespan)
+    http = Starlette(routes=routes, middleware=middleware, lifespan=lifespan)
+    # Apart, because every layer costs each subscriber memory, and each of its messages time.
+    websockets = RequestIds(Router([WebSocketRoute("/graphql", graphql)]))
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        await (websockets if scope["type"] == "websocket" else http)(scope, receive, send)
+
+    return app

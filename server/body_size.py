@@ -31,4 +31,4 @@ class BodySize:
             elif not replaced:
                 await send(message)
 
-        await self._app(scope, receive, send_or_replace if scope["type"] == "http" else send)
+        await self._app(scope, receive, send_or_replace)

@@ -22,6 +22,7 @@ from graph import limits
 from graph.context import Caller
 from server import multipart, negotiation, pages
 from server.refusals import refusal_response
+from server.request_ids import id_header
 from server.resources import caller_of, principal_of
 from server.streaming import Stream
 from server.websocket import WebSocketAdapter
@@ -104,6 +105,10 @@ class GraphQLView(GraphQL[Caller, None]):
         # An HTML form on any site can send multipart data, but never a token.
         await principal_of(connection)
         return await multipart.read_operation(connection)
+
+    async def create_websocket_response(self, request: WebSocket, subprotocol: str | None) -> WebSocket:
+        await request.accept(subprotocol, [id_header()])
+        return request
 
     async def on_ws_connect(self, context: Caller) -> UnsetType:
         # A browser cannot set a WebSocket's headers.

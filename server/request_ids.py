@@ -8,7 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from graph.errors import unexpected
 from sluiceway.errors import Unavailable
-from sluiceway.infra.logs import new_request_id
+from sluiceway.infra.logs import new_request_id, request_id
 
 log = structlog.get_logger()
 
@@ -21,18 +21,18 @@ class RequestIds:
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
             return
-        id, started, status = new_request_id(), time.perf_counter(), None
+        started, status = time.perf_counter(), None
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
-            if message["type"] in ("http.response.start", "websocket.accept"):
-                status = message.get("status", 101)
-                message["headers"] = [*(message.get("headers") or ()), (b"x-request-id", id.encode())]
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message.get("headers", ()), id_header()]
             await send(message)
 
-        with structlog.contextvars.bound_contextvars(request_id=id):
+        with structlog.contextvars.bound_contextvars(request_id=new_request_id()):
             try:
-                await self._app(scope, receive, send_with_id)
+                await self._app(scope, receive, send_with_id if scope["type"] == "http" else send)
             except Exception as error:
                 # Once an answer has begun, all that can be done is to end the connection, as uvicorn now does.
                 response = _answer_to(error)
@@ -42,6 +42,10 @@ class RequestIds:
             route = getattr(scope.get("route"), "path", None)
             milliseconds = round((time.perf_counter() - started) * 1000, 1)
             log.debug("answered", method=scope.get("method"), route=route, status=status, milliseconds=milliseconds)
+
+
+def id_header() -> tuple[bytes, bytes]:
+    return b"x-request-id", request_id().encode()
 
 
 def _answer_to(error: Exception) -> ASGIApp:

@@ -2,11 +2,9 @@
 
 import re
 from collections.abc import AsyncGenerator, Mapping
-from contextlib import suppress
 
-from starlette.websockets import WebSocketState
+from starlette.websockets import WebSocketDisconnect, WebSocketDisconnected
 from strawberry.asgi import ASGIWebSocketAdapter
-from strawberry.http.exceptions import WebSocketDisconnected
 from strawberry.subscriptions import GRAPHQL_TRANSPORT_WS_PROTOCOL, GRAPHQL_WS_PROTOCOL
 
 from server.body_size import MAX_REQUEST_BYTES, too_large
@@ -17,6 +15,7 @@ from sluiceway.errors import Limit
 MAX_FRAME_BYTES = 2 * MAX_REQUEST_BYTES
 
 _MESSAGE_TOO_BIG = 1009
+_GONE = (WebSocketDisconnect, WebSocketDisconnected)
 # Clients write the id ahead of the payload, so it can be had from a message that is not to be parsed.
 _LEADING_ID = re.compile(r'\s*\{\s*(?:"type"\s*:\s*"\w+"\s*,\s*)?"id"\s*:\s*"([^"\\]{1,200})"')
 
@@ -49,6 +48,7 @@ class WebSocketAdapter(ASGIWebSocketAdapter):
 
     async def send_json(self, message: Mapping[str, object]) -> None:
         """A client that has vanished is no error. The reading side learns of it too, and ends its operations."""
-        if self.ws.application_state is not WebSocketState.DISCONNECTED:
-            with suppress(WebSocketDisconnected):
-                await super().send_json(message)
+        try:  # noqa: SIM105  `suppress` would cost a tenth of a message's time.
+            await self.ws.send({"type": "websocket.send", "text": self.view.encode_json(message)})
+        except _GONE:
+            pass

@@ -26,7 +26,7 @@ class Inbox(Generic[T]):
 
     def __init__(self, size: int) -> None:
         self._values: deque[T] = deque(maxlen=size)
-        self._filled = asyncio.Event()
+        self._waiter: asyncio.Future[None] | None = None
         self._error: Exception | None = None
 
     def __len__(self) -> int:
@@ -34,19 +34,23 @@ class Inbox(Generic[T]):
 
     def put(self, values: Sequence[T]) -> None:
         self._values.extend(values)
-        self._filled.set()
+        self._wake()
 
     def close(self, error: Exception) -> None:
         self._error = error
-        self._filled.set()
+        self._wake()
 
     async def get(self) -> T:
         while self._error is None:
             if self._values:
                 return self._values.popleft()
-            self._filled.clear()
-            await self._filled.wait()
+            self._waiter = asyncio.Future()
+            await self._waiter
         raise self._error
+
+    def _wake(self) -> None:
+        if self._waiter and not self._waiter.done():
+            self._waiter.set_result(None)
 
 
 class _Feed(Generic[T]):
