@@ -4,25 +4,53 @@ They are nearly all the fields of a list. Whatever is out of the ordinary, such 
 This leans on private API of both libraries, so their versions are pinned, and a test compares it with the stock one.
 """
 
-from collections.abc import Awaitable, Callable
-from functools import cache
-from operator import attrgetter
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from functools import cache, lru_cache
 from typing import Any, TypeGuard
 
-from graphql import GraphQLNonNull, GraphQLObjectType, Undefined, get_nullable_type, is_leaf_type
-from graphql.execution.collect_fields import GroupedFieldSet
+from graphql import (
+    GraphQLEnumType,
+    GraphQLField,
+    GraphQLNonNull,
+    GraphQLObjectType,
+    GraphQLOutputType,
+    GraphQLResolveInfo,
+    get_nullable_type,
+    is_leaf_type,
+)
+from graphql.execution.collect_fields import FieldDetailsList, GroupedFieldSet
 from graphql.pyutils import AwaitableOrValue, Path
 from strawberry.schema.schema import StrawberryGraphQLCoreExecutionContext
 from strawberry.schema.schema_converter import GraphQLCoreConverter
 
-# How to read the value, how to serialise it, and whether it may be null.
-PlainField = tuple[Callable[[Any], Any], Callable[[Any], Any], bool]
+# From an object to a field's serialised value. It raises for whatever is out of the ordinary.
+PlainField = Callable[[Any], Any]
 
 
 class Executor(StrawberryGraphQLCoreExecutionContext):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.is_awaitable = _is_awaitable
+
+    def complete_iterable_value(
+        self,
+        item_type: GraphQLOutputType,
+        field_details_list: FieldDetailsList,
+        info: "GraphQLResolveInfo[Any]",
+        path: Path,
+        items: Iterable[Any],
+        position_context: Any,
+    ) -> AwaitableOrValue[list[Any]]:
+        type = get_nullable_type(item_type)
+        if isinstance(type, GraphQLObjectType) and isinstance(items, list) and items:
+            plain, selected = _plain_fields(type), self.collect_subfields(type, field_details_list).grouped_field_set
+            # A field that is not plain is a KeyError.
+            with suppress(Exception):
+                fields = {key: plain[details[0].node.name.value] for key, details in selected.items()}
+                if fields:
+                    return [{key: value_of(item) for key, value_of in fields.items()} for item in items]
+        return super().complete_iterable_value(item_type, field_details_list, info, path, items, position_context)
 
     def execute_fields(
         self,
@@ -36,10 +64,11 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
         results: dict[str, Any] = {}
         others = {}
         for key, details in grouped_field_set.items():
-            field = plain.get(details[0].node.name.value)
             # Each key goes in now, so that the answer keeps the query's order.
-            results[key] = value = _value(source_value, *field) if field else Undefined
-            if value is Undefined:
+            results[key] = None
+            try:
+                results[key] = plain[details[0].node.name.value](source_value)
+            except Exception:
                 others[key] = details
         if not others:
             return results
@@ -57,23 +86,27 @@ async def _merged(results: dict[str, Any], rest: Any) -> dict[str, Any]:
     return results
 
 
-def _value(source: Any, read: Callable[[Any], Any], serialise: Callable[[Any], Any], nullable: bool) -> Any:
-    try:
-        value = read(source)
-        if value is None:
-            return None if nullable else Undefined
-        return serialise(value)
-    except Exception:
-        return Undefined
-
-
 @cache
 def _plain_fields(type: GraphQLObjectType) -> dict[str, PlainField]:
     plain: dict[str, PlainField] = {}
     for name, field in type.fields.items():
         definition = field.extensions.get(GraphQLCoreConverter.DEFINITION_BACKREF)
-        leaf: Any = get_nullable_type(field.type)
-        if definition is not None and definition.is_basic_field and is_leaf_type(leaf):
-            nullable = not isinstance(field.type, GraphQLNonNull)
-            plain[name] = (attrgetter(definition.python_name), leaf.coerce_output_value, nullable)
+        if definition is not None and definition.is_basic_field and is_leaf_type(get_nullable_type(field.type)):
+            plain[name] = _plain_field(definition.python_name, field)
     return plain
+
+
+def _plain_field(attribute: str, field: GraphQLField) -> PlainField:
+    leaf: Any = get_nullable_type(field.type)
+    serialise, required = leaf.coerce_output_value, isinstance(field.type, GraphQLNonNull)
+    if isinstance(leaf, GraphQLEnumType):  # Strawberry goes through all of an enum's values each time.
+        serialise = lru_cache(typed=True)(serialise)
+
+    def value_of(source: Any) -> Any:
+        if (value := getattr(source, attribute)) is not None:
+            return serialise(value)
+        if required:
+            raise ValueError(attribute)
+        return None
+
+    return value_of

@@ -40,6 +40,10 @@ class Query:
     def things(self) -> list[Thing | None]:
         return [Thing(), Thing(note="second", missing="here")]
 
+    @strawberry.field
+    def gaps(self) -> list[Thing | None]:
+        return [Thing(), None, ValueError("failed")]
+
 
 @pytest.mark.parametrize(
     "fields",
@@ -49,10 +53,12 @@ class Query:
         "note: id id: note ... on Thing { id: note at } colour @skip(if: true)",
         "id tooLarge note",
         "id missing later",
+        "id missing",
+        "id @skip(if: true)",
     ],
 )
 async def test_answers_and_errors_are_those_of_the_stock_executor_in_the_same_order(fields):
-    query = f"{{ things {{ {fields} }} }}"
+    query = f"{{ things {{ {fields} }} gaps {{ {fields} }} }}"
     stock = await strawberry.Schema(Query).execute(query)
     ours = await strawberry.Schema(Query, execution_context_class=Executor).execute(query)
     assert stock.data
