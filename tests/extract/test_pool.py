@@ -2,6 +2,7 @@ import os
 import signal
 from contextlib import aclosing
 
+import psutil
 import pytest
 
 from sluiceway.errors import ItemFailure, PassingFailure
@@ -36,3 +37,10 @@ async def test_the_pool_goes_on_after_an_idle_process_is_killed():
                 return False
 
         await eventually(another_answers)
+
+
+async def test_idle_parsers_end_and_others_start_when_there_is_work_again():
+    async with aclosing(ParserPool(1, idle_seconds=0)) as pool:
+        first = await pool.run(os.getpid)
+        await eventually(lambda: not psutil.pid_exists(first))
+        assert await pool.run(len, "four") == 4
