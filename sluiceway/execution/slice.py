@@ -1,7 +1,7 @@
 """One stretch of work on a run: take items from the frontier, visit them side by side, commit them in batches."""
 
 import asyncio
-from contextlib import nullcontext, suppress
+from contextlib import aclosing, nullcontext, suppress
 
 from sluiceway.accounts.credit import OutOfCredit
 from sluiceway.connectors.io import Io
@@ -22,6 +22,8 @@ BATCH_ITEMS = 48
 BATCH_WEIGHT = 2_000_000
 # A visit this heavy keeps its place in the window until it is committed, so few of them wait in memory.
 HEAVY_WEIGHT = 500_000
+# Items take many times the memory of their links, so lists with more than this are turned into items one at a time.
+LONG_LIST = 5000
 # How long a finished visit waits for others to share its commit.
 LINGER_SECONDS = 0.1
 
@@ -40,6 +42,7 @@ class Slice:
         self._recent = frontier.RecentKeys()
         self._visitor = Visitor(plan, io, parsers, self._recent)
         self._window = asyncio.Semaphore(plan.source.window)
+        self._long_list = asyncio.Lock()
         self._taken: dict[bytes, asyncio.Task[None]] = {}
         self._visited: list[Visit] = []
         self._changed = asyncio.Event()
@@ -77,7 +80,8 @@ class Slice:
         finally:
             for task in self._taken.values():
                 task.cancel()
-            await self._plan.source.aclose()
+            async with aclosing(self._plan.source):
+                await self._renewal.keep()
         tally = self._committer.tally
         if self._winding_down and not out_of_credit:
             return False
@@ -111,10 +115,12 @@ class Slice:
                 if self._winding_down:
                     raise Postponed
                 visit = await self._visitor.visit(entry)
-                self._visited.append(visit)
-                self._changed.set()
-                if visit.weight > HEAVY_WEIGHT:
-                    await asyncio.Future()
+                async with self._long_list if len(visit.memory.links) > LONG_LIST else nullcontext():
+                    await self._visitor.follow(visit)
+                    self._visited.append(visit)
+                    self._changed.set()
+                    if visit.weight > HEAVY_WEIGHT:
+                        await asyncio.Future()
         except Postponed:
             del self._taken[entry.key_hash]
             self._changed.set()

@@ -35,13 +35,15 @@ class Providers:
         self.files = files
         self.grants, self.bearers, self.downloads, self.urls = [], set(), [], []
         self.revoked = False
-        self.on_refresh = None
+        self.on_refresh = self.on_request = None
 
     async def answer(self, request):
         self.urls.append(str(request.url))
         if request.path.endswith("/token"):
             return await self._refresh(request)
         self.bearers.add(request.headers.get("Authorization"))
+        if self.on_request:
+            await self.on_request()
         provider = {"googleapis": self._google, "dropboxapi": self._dropbox, "microsoft": self._onedrive}
         return await provider[request.url.host.split(".")[-2]](request)
 

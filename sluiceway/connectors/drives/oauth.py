@@ -1,5 +1,6 @@
 """Drives that are signed in to with an OAuth token, which rclone refreshes."""
 
+import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Self
@@ -11,6 +12,9 @@ from models import Json
 from sluiceway.connectors.drives.drive import Drive, given
 from sluiceway.errors import ItemFailure
 from sluiceway.infra.inputs import JsonModel
+
+# It is also asked as a slice ends, which an rclone that hangs must not hold up.
+_TOKEN_SECONDS = 10
 
 # Printable ASCII with no space, so that it fits a header.
 Credential = Annotated[str, Field(pattern=r"^[!-~]+$", max_length=16_384)]
@@ -73,8 +77,9 @@ class OAuthDrive(Drive):
         if not (secrets and secrets.token and self._rclone):
             return None
         # If rclone has died, the token that it was given still stands.
-        with suppress(ItemFailure, ValueError):
-            if (token := Token.model_validate_json(await self._rclone.option("token") or "")) != secrets.token:
+        with suppress(ItemFailure, TimeoutError, ValueError):
+            current = await asyncio.wait_for(self._rclone.option("token"), _TOKEN_SECONDS)
+            if (token := Token.model_validate_json(current or "")) != secrets.token:
                 self.secrets = {self.origin: secrets.model_copy(update={"token": token})}
                 return dict(self.secrets[self.origin].model_dump(mode="json", by_alias=True, exclude_none=True))
         return None

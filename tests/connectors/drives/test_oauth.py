@@ -1,10 +1,14 @@
+import asyncio
+from functools import partial
+
 import pytest
 
 from sluiceway.connectors.drives.drive import NAMESAKES
 from tests.extract.files import samples
+from tests.support import eventually
 from tests.support.answers import encode
 from tests.support.providers import GOOGLE_DOC
-from tests.support.reports import counts
+from tests.support.reports import CANCEL, counts
 from tests.support.uploads import reasons, refused, texts
 
 EXPIRED = {"access_token": "stale", "refresh_token": "first", "expiry": "2020-01-01T00:00:00.123456789+01:00"}
@@ -30,6 +34,25 @@ async def test_files_are_read_once_and_a_refreshed_token_is_kept(api, providers,
     assert counts(second) == {"saved": 1, "unchanged": 1, "skipped": 1}
     assert sorted(providers.downloads) == ["a.txt", "b.md", "b.md"]
     assert ([grant["refresh_token"] for grant in providers.grants], providers.bearers) == (["first"], {"Bearer fresh"})
+
+
+async def test_a_run_that_is_cancelled_before_it_commits_keeps_its_refreshed_token(drives, api, providers):
+    providers.reset([("a.txt", b"One")])
+    pipeline = await pipeline_over(api, "DROPBOX")
+    sealed = partial(drives.sql, "SELECT sealed_secrets FROM connectors WHERE id = $1", pipeline.connector.id)
+    before, answering = await sealed(), asyncio.Event()
+    providers.on_request = answering.wait
+    run = await api.submit(pipeline.id)
+    await eventually(lambda: providers.bearers)
+    await api(CANCEL, id=run.id)
+
+    async def is_resealed():
+        return await sealed() != before
+
+    await eventually(is_resealed)
+    answering.set()
+    await api.run(pipeline.id)
+    assert (len(providers.grants), await texts(api)) == (1, {"a.txt": "One"})
 
 
 async def test_secrets_that_are_saved_during_a_run_win_over_its_refreshed_token(api, providers):
