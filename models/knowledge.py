@@ -22,7 +22,8 @@ class Document(Base):
     __table_args__ = (
         UniqueConstraint("pipeline_id", "key_hash"),
         Index(None, "workspace_id", "created_at", "id"),
-        Index(None, "pipeline_id", "created_at", "id"),
+        # Partial, so that a lookup by key cannot use it. The planner would, for a pipeline that it takes to be small.
+        Index(None, "pipeline_id", "created_at", "id", postgresql_where=text("removed_at IS NULL")),
         Index(None, "folder_id", "created_at", "id"),
         Index(None, "tags", postgresql_using="gin"),
         Index(None, "removed_at", postgresql_where=text("removed_at IS NOT NULL")),

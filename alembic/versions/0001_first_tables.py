@@ -408,7 +408,12 @@ def create_tables() -> None:
     )
     op.create_index("ix_documents_created_by_id", "documents", ["created_by_id"])
     op.create_index("ix_documents_folder_id_created_at_id", "documents", ["folder_id", "created_at", "id"])
-    op.create_index("ix_documents_pipeline_id_created_at_id", "documents", ["pipeline_id", "created_at", "id"])
+    op.create_index(
+        "ix_documents_pipeline_id_created_at_id",
+        "documents",
+        ["pipeline_id", "created_at", "id"],
+        postgresql_where=sa.text("removed_at IS NULL"),
+    )
     op.create_index(
         "ix_documents_removed_at", "documents", ["removed_at"], postgresql_where=sa.text("removed_at IS NOT NULL")
     )
