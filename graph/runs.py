@@ -222,4 +222,5 @@ class Mutation:
         ] = None,
         force: Annotated[bool, arg("Delete them. Without it they are only counted.")] = False,
     ) -> retention.Pruned:
-        return await info.context.read(retention.prune_runs, parse_id(workspace_id), older_than_days, force)
+        services, principal = info.context.caller.services, info.context.principal()
+        return await retention.prune_runs(services, principal, parse_id(workspace_id), older_than_days, force)

@@ -8,8 +8,7 @@ from uuid import UUID
 from sqlalchemy import ColumnElement, delete, func, select
 
 from models import IN_FLIGHT, ItemOutcome, Run
-from sluiceway.accounts.context import Context
-from sluiceway.accounts.permissions import Permission
+from sluiceway.accounts.permissions import Permission, Principal
 from sluiceway.errors import Invalid
 from sluiceway.infra.discarding import discard
 from sluiceway.infra.services import Services, Transaction
@@ -27,9 +26,11 @@ class Pruned:
     deleted: bool
 
 
-async def prune_runs(ctx: Context, workspace_id: UUID, older_than_days: int | None, force: bool) -> Pruned:
-    """Call it outside a transaction: each batch commits on its own."""
-    ctx.principal.require(workspace_id, Permission.CONNECTORS_DELETE)
+async def prune_runs(
+    services: Services, principal: Principal, workspace_id: UUID, older_than_days: int | None, force: bool
+) -> Pruned:
+    """Each batch commits on its own."""
+    principal.require(workspace_id, Permission.CONNECTORS_DELETE)
     now = datetime.now(UTC)
     which = [Run.workspace_id == workspace_id, _FINISHED]
     if older_than_days is None:
@@ -40,8 +41,9 @@ async def prune_runs(ctx: Context, workspace_id: UUID, older_than_days: int | No
     else:
         raise Invalid({"olderThanDays": f"must be from 0 to {MAX_DAYS}"})
     if force:
-        return Pruned(await _delete_all(ctx.services, which), deleted=True)
-    return Pruned(await ctx.session.scalar(select(func.count()).where(*which)) or 0, deleted=False)
+        return Pruned(await _delete_all(services, which), deleted=True)
+    counted = await services.timed_read(lambda tx: tx.session.scalar(select(func.count()).where(*which)))
+    return Pruned(counted or 0, deleted=False)
 
 
 async def prune_expired(services: Services, now: datetime) -> int:
