@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import Enum
+from enum import Enum, auto
 from functools import cache
 from typing import Any, TypeVar
 from uuid import UUID
@@ -20,9 +20,9 @@ Owned = TypeVar("Owned", Connector, Document, Folder, Pipeline, Run, Webhook)
 class Lock(Enum):
     """Row locks, by purpose. They are taken in one order: workspace, connector, pipeline, run, folder, documents."""
 
-    KEEP = {"read": True, "key_share": True}  # noqa: RUF012
-    EDIT = {"key_share": True}  # noqa: RUF012
-    DELETE = {"key_share": False}  # noqa: RUF012
+    KEEP = auto()
+    EDIT = auto()
+    DELETE = auto()
 
 
 @dataclass(kw_only=True)
@@ -31,9 +31,11 @@ class Context(Transaction):
 
     @classmethod
     def of(cls, tx: Transaction, principal: Principal) -> "Context":
-        return cls(tx.services, tx.session, tx.outbox, tx.after_commit, principal=principal)
+        return cls(tx.services, tx.db, tx.outbox, tx.after_commit, principal=principal)
 
-    async def find(self, model: type[Owned], id: UUID, permission: Permission, lock: Lock | None = None) -> Owned:
+    async def find(
+        self, model: type[Owned], id: UUID, permission: Permission | None, lock: Lock | None = None
+    ) -> Owned:
         """The row, if it lies in a workspace where the caller has the permission."""
         kind = model.__name__.lower()
         values = {"id": id, "workspaces": list(self.principal.grants)}

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from sqlalchemy import select, text
+from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
 from models import Balance, LedgerEntry, Run, User
@@ -11,11 +11,12 @@ from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
 from sluiceway.errors import Invalid
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 
 # The largest whole number that every JSON reader holds exactly: about nine billion dollars.
 MAX_BALANCE = 2**53 - 1
 
-_CHARGE = text("""
+_CHARGE = Sql("""
     WITH paid AS (
         UPDATE balances SET micros = micros - :micros WHERE user_id = :payer_id AND micros >= :micros
         RETURNING user_id, micros
@@ -46,9 +47,7 @@ async def charge(tx: Transaction, *, payer_id: UUID, run: Run, crawls: int, micr
     if not micros:
         return await balance_of(tx, payer_id)
     subject = {"workspace_id": run.workspace_id, "pipeline_id": run.pipeline_id, "run_id": run.id}
-    left: int | None = await tx.session.scalar(
-        _CHARGE, {"payer_id": payer_id, "crawls": crawls, "micros": micros, **subject}
-    )
+    left: int | None = await tx.db.value(_CHARGE, {"payer_id": payer_id, "crawls": crawls, "micros": micros, **subject})
     if left is None:
         raise OutOfCredit(f"The balance does not cover {micros} micros.")
     return left

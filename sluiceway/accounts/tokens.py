@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import ARRAY, ColumnElement, Uuid, any_, bindparam, delete, exists, func, or_, select
+from sqlalchemy import ColumnElement, delete, exists, select
 
-from models import EventLog, Member, Role, Token, Workspace
+from models import Member, Role, Token, Workspace
 from sluiceway.accounts import users, workspaces
 from sluiceway.accounts.context import Context, Lock
 from sluiceway.accounts.permissions import ROLE_PERMISSIONS, Permission, Principal, permissions_of
@@ -16,6 +16,7 @@ from sluiceway.errors import Forbidden, NotFound, Unauthenticated
 from sluiceway.infra.inputs import name_faults, refuse
 from sluiceway.infra.paging import Page, Rows, Window, read_pages
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Columns, Sql
 
 HOW_TO_SIGN_IN = (
     'Send a token in the header "Authorization: Bearer <token>", or on a WebSocket as '
@@ -25,34 +26,35 @@ HOW_TO_SIGN_IN = (
 # Lets people and secret scanners tell a token from other random text.
 _PREFIX = "slw_"
 
-_IN_REACH = or_(Token.workspace_id.is_(None), Token.workspace_id == Member.workspace_id)
-_ROLES = (
-    select(Member.workspace_id, Member.role)
-    .select_from(Token)
-    .outerjoin(Member, (Member.user_id == Token.user_id) & _IN_REACH)
-    .where(or_(Token.expires_at.is_(None), Token.expires_at > func.statement_timestamp()))
-)
-_ACCESS_BY_SECRET = (
-    _ROLES.add_columns(Token, Workspace, func.coalesce(EventLog.head, 0).label("head"))
-    .outerjoin(Workspace, Workspace.id == Member.workspace_id)
-    .outerjoin(EventLog, EventLog.workspace_id == Member.workspace_id)
-    .where(Token.secret_hash == bindparam("secret_hash"))
-)
-_ROLES_BY_IDS = _ROLES.add_columns(Token.id).where(Token.id == any_(bindparam("ids", type_=ARRAY(Uuid))))
+_TOKEN, _WORKSPACE = Columns(Token), Columns(Workspace)
+_MEMBERSHIPS = """tokens LEFT JOIN members ON members.user_id = tokens.user_id
+    AND (tokens.workspace_id IS NULL OR tokens.workspace_id = members.workspace_id)"""
+_IS_LIVE = "(tokens.expires_at IS NULL OR tokens.expires_at > statement_timestamp())"
+_ACCESS_BY_SECRET = Sql(f"""
+    SELECT {_TOKEN.of("tokens")}, {_WORKSPACE.of("workspaces")}, members.role, coalesce(event_logs.head, 0) AS head
+    FROM {_MEMBERSHIPS}
+    LEFT JOIN workspaces ON workspaces.id = members.workspace_id
+    LEFT JOIN event_logs ON event_logs.workspace_id = members.workspace_id
+    WHERE tokens.secret_hash = :secret_hash AND {_IS_LIVE}
+""")
+_ROLES_BY_IDS = Sql(f"""
+    SELECT members.workspace_id, members.role, tokens.id FROM {_MEMBERSHIPS} WHERE tokens.id = ANY(:ids) AND {_IS_LIVE}
+""")
 
 
 async def authenticate(tx: Transaction, authorization_header: str) -> Principal:
     match authorization_header.split():
         case [scheme, secret] if scheme.lower() == "bearer" and secret.isascii():
-            rows = (await tx.session.execute(_ACCESS_BY_SECRET, {"secret_hash": _hash(secret)})).all()
+            rows = await tx.db.rows(_ACCESS_BY_SECRET, {"secret_hash": _hash(secret)})
             if not rows:
                 raise Unauthenticated("This token is unknown, revoked or expired. `sluiceway token` prints a new one.")
-            token, memberships = rows[0].Token, [row for row in rows if row.workspace_id]
+            token = _TOKEN.read(rows[0])
+            memberships = [(_WORKSPACE.read(row[len(_TOKEN) :]), row) for row in rows if row["role"]]
             return Principal(
                 token,
-                grants_of(token, {row.workspace_id: row.role for row in memberships}),
-                event_heads={row.workspace_id: row.head for row in memberships},
-                workspaces={row.workspace_id: row.Workspace for row in memberships},
+                grants_of(token, {workspace.id: Role(row["role"]) for workspace, row in memberships}),
+                event_heads={workspace.id: row["head"] for workspace, row in memberships},
+                workspaces={workspace.id: workspace for workspace, _ in memberships},
             )
     raise Unauthenticated(HOW_TO_SIGN_IN)
 
@@ -60,10 +62,10 @@ async def authenticate(tx: Transaction, authorization_header: str) -> Principal:
 async def current_roles(tx: Transaction, token_ids: Collection[UUID]) -> dict[UUID, dict[UUID, Role]]:
     """Each token's role in the workspaces that it reaches. One that is revoked or expired is absent."""
     found: dict[UUID, dict[UUID, Role]] = {}
-    for workspace_id, role, token_id in (await tx.session.execute(_ROLES_BY_IDS, {"ids": list(token_ids)})).all():
+    for workspace_id, role, token_id in await tx.db.rows(_ROLES_BY_IDS, {"ids": list(token_ids)}):
         roles = found.setdefault(token_id, {})
         if workspace_id is not None:
-            roles[workspace_id] = role
+            roles[workspace_id] = Role(role)
     return found
 
 

@@ -1,25 +1,24 @@
 """How a run ends once its frontier is empty or out of reach: the verdict, the warnings and the removals."""
 
-from sqlalchemy import text
-
 from models import Original
 from sluiceway.execution import frontier, removal
 from sluiceway.execution.plan import Plan
 from sluiceway.execution.tally import Tally
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.knowledge import originals
 from sluiceway.runs import transitions
 from sluiceway.runs.summaries import Notice
 from sluiceway.triggers.upload import MAX_FILES
 
-_FAIL_GONE_ITEMS = text("""
+_FAIL_GONE_ITEMS = Sql("""
     WITH failed AS (
         UPDATE run_items SET outcome = 'failed' WHERE run_id = :run AND outcome IS NULL AND visited_depth IS NOT NULL
         RETURNING 1
     )
     SELECT count(*) FROM failed
 """)
-_EXAMPLE = text("""
+_EXAMPLE = Sql("""
     SELECT key, reason, context -> 'via' ->> 0 FROM run_items
     WHERE run_id = :run AND outcome = CAST(:outcome AS run_item_outcome) ORDER BY position * :direction LIMIT 1
 """)
@@ -65,7 +64,7 @@ async def end_run(tx: Transaction, plan: Plan, tally: Tally, *, out_of_credit: b
         advice = "If the source really has changed so, run with confirmRemovals."
         warnings.append(Notice("REMOVALS_HELD", f"{removals.held} {advice}"))
     if tally.checkpoint.gone:
-        kept = await tx.session.scalar(_FAIL_GONE_ITEMS, {"run": run.id})
+        kept = await tx.db.value(_FAIL_GONE_ITEMS, {"run": run.id})
         results.failed += kept
         tally.start.failed += kept
 
@@ -89,8 +88,6 @@ async def end_run(tx: Transaction, plan: Plan, tally: Tally, *, out_of_credit: b
 
 async def _example(tx: Transaction, plan: Plan, outcome: str, *, last: bool = False) -> str:
     values = {"run": plan.run.id, "outcome": outcome, "direction": -1 if last else 1}
-    row = (await tx.session.execute(_EXAMPLE, values)).first()
-    if row is None:
-        return ""
-    key, reason, origin = row
-    return f"{key} (redirected from {origin}): {reason}" if origin else f"{key}: {reason}"
+    for key, reason, origin in await tx.db.rows(_EXAMPLE, values):
+        return f"{key} (redirected from {origin}): {reason}" if origin else f"{key}: {reason}"
+    return ""

@@ -4,13 +4,12 @@ from collections import OrderedDict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import text
-
 from models import ItemOutcome, Json, Run
 from sluiceway.connectors.source import PAGE, REDIRECT, Item
 from sluiceway.execution.memory import COLUMNS, Memory, bytea, context_of, item_of
 from sluiceway.infra.database import to_json
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 
 _RECENT_KEYS = 20_000
 
@@ -31,12 +30,11 @@ class Entry:
         return self.item.is_list or (self.item.is_root and self.known.kind not in (None, PAGE, REDIRECT))
 
 
-_NEXT = text(f"""
+_NEXT = Sql(f"""
     SELECT item.key_hash, item.key, item.depth, item.context, item.visited_depth IS NOT NULL,
-           EXISTS (
-               SELECT FROM documents
-               WHERE pipeline_id = :pipeline AND key_hash = item.key_hash AND removed_at IS NULL OFFSET 0
-           ),
+           (
+               SELECT removed_at IS NULL FROM documents WHERE pipeline_id = :pipeline AND key_hash = item.key_hash
+           ) IS TRUE,
            state.key,
            {", ".join(f"state.{name}" for name in COLUMNS)}
     FROM (
@@ -50,7 +48,7 @@ _NEXT = text(f"""
     ORDER BY item.depth, item.position
 """)
 # Keeping the smallest depth makes the set of pages within maxDepth the same whichever of them answers first.
-_ADD = text("""
+_ADD = Sql("""
     WITH written AS (
         INSERT INTO run_items AS item (run_id, workspace_id, key_hash, key, position, depth, context)
         SELECT :run, :workspace, key_hash, key, position, depth, context
@@ -63,7 +61,7 @@ _ADD = text("""
 """)
 # Written as an upsert because that always goes by the primary key. The planner has no statistics on a new run, and
 # would read all of its rows for each batch of an UPDATE.
-_SETTLE = text("""
+_SETTLE = Sql("""
     INSERT INTO run_items AS item
         (run_id, workspace_id, key_hash, key, position, depth, context, visited_depth, outcome, reason, node_id,
          document_id)
@@ -75,7 +73,7 @@ _SETTLE = text("""
         reason = coalesce(item.reason, excluded.reason), node_id = coalesce(item.node_id, excluded.node_id),
         document_id = coalesce(item.document_id, excluded.document_id)
 """)
-_SKIP_REST = text("""
+_SKIP_REST = Sql("""
     UPDATE run_items SET outcome = 'skipped', reason = :reason, visited_depth = depth
     WHERE run_id = :run AND visited_depth IS NULL
 """)
@@ -84,7 +82,7 @@ _SKIP_REST = text("""
 async def next_entries(tx: Transaction, run: Run, taken: Collection[bytes], limit: int) -> list[Entry]:
     """The open items nearest to the seeds, but for those taken, each with what the pipeline remembers of it."""
     values = {"run": run.id, "pipeline": run.pipeline_id, "taken": list(taken), "limit": limit}
-    rows = await tx.session.execute(_NEXT, values)
+    rows = await tx.db.rows(_NEXT, values)
     return [
         Entry(key_hash, item_of(key, depth, context), is_revisit, _memory(known), has_document, known_key)
         for key_hash, key, depth, context, is_revisit, has_document, known_key, *known in rows
@@ -113,17 +111,17 @@ async def add(tx: Transaction, run: Run, items: Mapping[bytes, Item], first_posi
         for position, (key_hash, item) in enumerate(items.items(), first_position)
     ]
     values = {"run": run.id, "workspace": run.workspace_id, "items": to_json(rows), "first": first_position}
-    added: int = await tx.session.scalar(_ADD, values)
+    added: int = await tx.db.value(_ADD, values)
     return added
 
 
 async def settle(tx: Transaction, run: Run, rows: Sequence[Json]) -> None:
     """Record visits, as rows of RunItem. A second visit keeps the first's report."""
-    await tx.session.execute(_SETTLE, {"run": run.id, "workspace": run.workspace_id, "items": to_json(rows)})
+    await tx.db.run(_SETTLE, {"run": run.id, "workspace": run.workspace_id, "items": to_json(rows)})
 
 
 async def skip_rest(tx: Transaction, run: Run, reason: str) -> None:
-    await tx.session.execute(_SKIP_REST, {"run": run.id, "reason": reason})
+    await tx.db.run(_SKIP_REST, {"run": run.id, "reason": reason})
 
 
 class RecentKeys:

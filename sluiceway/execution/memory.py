@@ -5,12 +5,11 @@ from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import text
-
 from models import ItemOutcome, Json, Run
 from sluiceway.connectors.source import REDIRECT, Item
 from sluiceway.infra.database import to_json
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 
 # The kind of a redirect that stands where a list was.
 MOVED_LIST = "moved list"
@@ -43,7 +42,7 @@ _LINKS = ("links", "former_links")
 _SCALARS = ["key", "depth", "context", *(name for name in COLUMNS if name not in _LINKS)]
 
 # Links that have not changed are sent as null, which spares sending and rewriting the largest part of the row.
-_REMEMBER = text(f"""
+_REMEMBER = Sql(f"""
     INSERT INTO source_states AS state (pipeline_id, last_run_id, key_hash, {", ".join([*_SCALARS, *_LINKS])})
     SELECT :pipeline, :run, key_hash, {", ".join(_SCALARS)}, links, former_links
     FROM json_populate_recordset(CAST(NULL AS source_states), CAST(:states AS json))
@@ -53,7 +52,7 @@ _REMEMBER = text(f"""
         {", ".join(f"{name} = coalesce(excluded.{name}, state.{name})" for name in _LINKS)}
 """)
 # Other pipelines forget a key when their source no longer has it, but an upload says nothing of the files before it.
-_FORGET_UPLOADS = text("""
+_FORGET_UPLOADS = Sql("""
     DELETE FROM source_states WHERE (pipeline_id, key_hash) IN (
         SELECT pipeline_id, key_hash FROM source_states AS state
         WHERE pipeline_id = ANY(ARRAY(SELECT id FROM pipelines WHERE connector_id IS NULL)) AND seen_at < :before
@@ -77,12 +76,12 @@ def state_row(key_hash: bytes, item: Item, before: Memory, after: Memory) -> Jso
 
 
 async def remember(tx: Transaction, run: Run, rows: Sequence[Json]) -> None:
-    await tx.session.execute(_REMEMBER, {"pipeline": run.pipeline_id, "run": run.id, "states": to_json(rows)})
+    await tx.db.run(_REMEMBER, {"pipeline": run.pipeline_id, "run": run.id, "states": to_json(rows)})
 
 
 async def forget_uploads(tx: Transaction, before: datetime, limit: int) -> int:
     """Of files that never became a document, or whose document was erased. Returns how many went."""
-    return len((await tx.session.execute(_FORGET_UPLOADS, {"before": before, "limit": limit})).all())
+    return len(await tx.db.rows(_FORGET_UPLOADS, {"before": before, "limit": limit}))
 
 
 def context_of(item: Item) -> Json:

@@ -8,7 +8,6 @@ from typing import cast
 from uuid import UUID
 
 import orjson
-from sqlalchemy import text
 
 from models import Json, Run
 from sluiceway.accounts import credit
@@ -21,6 +20,7 @@ from sluiceway.errors import Invalid, Unavailable
 from sluiceway.execution.route import Route
 from sluiceway.extract.content import EXTRACTOR_VERSION
 from sluiceway.infra.services import Services, Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.knowledge import originals
 from sluiceway.pipelines import flow_checks
 from sluiceway.runs.summaries import Notice
@@ -28,7 +28,7 @@ from sluiceway.runs.summaries import Notice
 _SPARE_ITEMS = 10_000
 
 # Documents are credited to the pipeline's creator, or to the uploader, while they are a member.
-_PARTIES = text("""
+_PARTIES = Sql("""
     SELECT connector.id, connector.sealed_secrets, workspace.owner_id, coalesce(member.user_id, workspace.owner_id)
     FROM pipelines AS pipeline
     JOIN workspaces AS workspace ON workspace.id = pipeline.workspace_id
@@ -100,8 +100,8 @@ def open_source(services: Services, type_name: str, config: Json, sealed_secrets
 
 
 async def make_plan(tx: Transaction, run: Run, inputs: Json) -> Plan:
-    parties = await tx.session.execute(_PARTIES, {"pipeline": run.pipeline_id, "author": inputs.get("authorId")})
-    connector_id, sealed_secrets, payer_id, author_id = parties.one()
+    parties = await tx.db.rows(_PARTIES, {"pipeline": run.pipeline_id, "author": inputs.get("authorId")})
+    [(connector_id, sealed_secrets, payer_id, author_id)] = parties
     if connector_id:
         source = open_source(tx.services, inputs["connectorType"], inputs["config"], sealed_secrets)
     else:

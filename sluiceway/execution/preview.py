@@ -32,7 +32,7 @@ async def preview(ctx: Context, pipeline_id: UUID, *, url: str | None, text: str
     refuse(_faults(url, text, title))
     await require_valid(ctx, pipeline.workspace_id, pipeline.flow)
     # A slow site must not hold one of the pool's connections.
-    await ctx.session.close()
+    await ctx.db.release()
 
     if url is None:
         document = Document(key="preview", title=title or "", markdown=text or "")

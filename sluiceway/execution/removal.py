@@ -4,8 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from sqlalchemy import text
-
 from models import ItemOutcome
 from sluiceway.connectors.source import REDIRECT
 from sluiceway.execution import frontier
@@ -13,6 +11,7 @@ from sluiceway.execution.memory import MOVED_LIST, bytea, leads
 from sluiceway.execution.plan import Plan
 from sluiceway.execution.tally import Tally
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.knowledge import removal
 
 NO_LONGER_MET = "the source no longer leads to it"
@@ -21,7 +20,7 @@ _HOLD_ABOVE = 10
 _LOOKUP_SIZE = 500
 
 # OFFSET 0 keeps the lookups on the index, whatever the planner believes about a pipeline that it has not yet counted.
-_CANDIDATES = text("""
+_CANDIDATES = Sql("""
     SELECT state.key_hash, state.key, state.last_run_id = :run AS met, state.reason, state.node_id, document.id,
            document.removed_at IS NULL AND NOT document.restored AS removable
     FROM source_states AS state
@@ -33,17 +32,17 @@ _CANDIDATES = text("""
       AND (state.last_run_id <> :run
            OR (state.failure IS NULL AND state.outcome <> 'saved' AND document.id IS NOT NULL))
 """)
-_PROTECTORS = text("""
+_PROTECTORS = Sql("""
     SELECT key_hash, failure IS NOT NULL, kind, links, former_links FROM source_states
     WHERE pipeline_id = :pipeline AND last_run_id = :run
       AND (failure IS NOT NULL OR kind = ANY(:redirects) OR cardinality(former_links) > 0)
 """)
-_LINKS = text("""
+_LINKS = Sql("""
     SELECT coalesce(links, '{}') || coalesce(former_links, '{}') FROM source_states
     WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)
 """)
 # Documents that came with the change in question don't count, or a login page in place of a site would be a survivor.
-_ESTABLISHED_SURVIVORS = text("""
+_ESTABLISHED_SURVIVORS = Sql("""
     SELECT count(*) FROM documents
     WHERE pipeline_id = :pipeline AND removed_at IS NULL AND id NOT IN (SELECT unnest(CAST(:going AS uuid[])))
       AND created_at < coalesce((
@@ -52,13 +51,13 @@ _ESTABLISHED_SURVIVORS = text("""
           ORDER BY created_at DESC, id DESC LIMIT 1
       ), :started_at)
 """)
-_FORGET = text("DELETE FROM source_states WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)")
-_NOTE_UNMET = text("""
+_FORGET = Sql("DELETE FROM source_states WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)")
+_NOTE_UNMET = Sql("""
     UPDATE source_states
     SET outcome = 'removed', reason = :reason, failure = NULL, fingerprint = NULL, kind = NULL, links = NULL
     WHERE pipeline_id = :pipeline AND key_hash = ANY(:hashes)
 """)
-_DROP_GONE_ITEMS = text("DELETE FROM run_items WHERE run_id = :run AND key_hash = ANY(:hashes) AND outcome IS NULL")
+_DROP_GONE_ITEMS = Sql("DELETE FROM run_items WHERE run_id = :run AND key_hash = ANY(:hashes) AND outcome IS NULL")
 
 
 @dataclass(frozen=True)
@@ -83,11 +82,11 @@ class Removals:
 async def choose(tx: Transaction, plan: Plan, blind_at: str | None) -> Removals:
     """For a run that has been through its whole frontier. `blind_at` failed, and nobody knows what lies behind it."""
     scope = {"pipeline": plan.run.pipeline_id, "run": plan.run.id}
-    candidates = (await tx.session.execute(_CANDIDATES, scope)).all()
+    candidates = await tx.db.rows(_CANDIDATES, scope)
     removals = Removals()
     if not candidates:
         return removals
-    protected = await _protected(tx, plan, {row.key_hash for row in candidates if not row.met})
+    protected = await _protected(tx, plan, {row["key_hash"] for row in candidates if not row["met"]})
     for key_hash, key, met, reason, node_id, document_id, removable in candidates:
         if key_hash in protected:
             continue
@@ -105,7 +104,7 @@ async def choose(tx: Transaction, plan: Plan, blind_at: str | None) -> Removals:
 async def _hold_if_in_doubt(tx: Transaction, plan: Plan, removals: Removals, blind_at: str | None) -> None:
     ids = [document.document_id for document in removals.going]
     values = {"pipeline": plan.run.pipeline_id, "started_at": plan.run.started_at, "going": ids}
-    survivors = await tx.session.scalar(_ESTABLISHED_SURVIVORS, values)
+    survivors = await tx.db.value(_ESTABLISHED_SURVIVORS, values)
     met = [document for document in removals.going if document.met]
     if not survivors or len(ids) > max(survivors, _HOLD_ABOVE):
         removals.going = []
@@ -118,7 +117,7 @@ async def _hold_if_in_doubt(tx: Transaction, plan: Plan, removals: Removals, bli
 async def _protected(tx: Transaction, plan: Plan, unmet: set[bytes]) -> set[bytes]:
     """What lies behind the items that failed or redirect to a failure, and the entries that have rolled off a feed."""
     scope = {"pipeline": plan.run.pipeline_id, "run": plan.run.id}
-    states = (await tx.session.execute(_PROTECTORS, scope | {"redirects": [REDIRECT, MOVED_LIST]})).all()
+    states = await tx.db.rows(_PROTECTORS, scope | {"redirects": [REDIRECT, MOVED_LIST]})
     broken = {key_hash for key_hash, failed, *_ in states if failed}
     targets = {
         key_hash: plan.key_hash(links[0])
@@ -134,7 +133,7 @@ async def _protected(tx: Transaction, plan: Plan, unmet: set[bytes]) -> set[byte
     waiting = list(protected)
     while waiting:
         hashes, waiting = waiting[:_LOOKUP_SIZE], waiting[_LOOKUP_SIZE:]
-        behind = await tx.session.scalars(_LINKS, scope | {"hashes": hashes})
+        behind = await tx.db.column(_LINKS, scope | {"hashes": hashes})
         found = (_hashes(plan, (link for links in behind for link in links)) & unmet) - protected
         protected |= found
         waiting += found
@@ -149,14 +148,12 @@ async def carry_out(tx: Transaction, plan: Plan, tally: Tally, removals: Removal
     run, going = plan.run, removals.going
     scope = {"pipeline": run.pipeline_id, "run": run.id}
     if removals.forgotten:
-        await tx.session.execute(_FORGET, scope | {"hashes": removals.forgotten})
+        await tx.db.run(_FORGET, scope | {"hashes": removals.forgotten})
     if not going:
         return
     await removal.remove(tx, [document.document_id for document in going])
-    await tx.session.execute(
-        _NOTE_UNMET, scope | {"hashes": [d.key_hash for d in going if not d.met], "reason": NO_LONGER_MET}
-    )
-    await tx.session.execute(_DROP_GONE_ITEMS, scope | {"hashes": [d.key_hash for d in going if d.met]})
+    await tx.db.run(_NOTE_UNMET, scope | {"hashes": [d.key_hash for d in going if not d.met], "reason": NO_LONGER_MET})
+    await tx.db.run(_DROP_GONE_ITEMS, scope | {"hashes": [d.key_hash for d in going if d.met]})
     rows = [
         {
             # A page that the flow now drops has a FILTERED item as well.

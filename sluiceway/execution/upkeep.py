@@ -7,7 +7,7 @@ from sluiceway.execution import memory
 from sluiceway.infra import discarding, events
 from sluiceway.infra.services import Services
 from sluiceway.knowledge import originals, removal
-from sluiceway.triggers.schedule import trim_skipped_slots
+from sluiceway.triggers.skipped_slots import trim_skipped_slots
 from sluiceway.webhooks import deliveries, inbound
 
 EVENTS_KEPT = timedelta(days=7)
@@ -19,7 +19,7 @@ _BATCH_SIZE = 1000
 async def trim(services: Services, now: datetime) -> None:
     history_kept = timedelta(days=services.settings.runs_ttl_days)
     batches: list[Callable[[], Awaitable[int]]] = [
-        lambda: services.write(lambda tx: events.trim(tx.session, now - EVENTS_KEPT, _BATCH_SIZE)),
+        lambda: services.write(lambda tx: events.trim(tx.db, now - EVENTS_KEPT, _BATCH_SIZE)),
         lambda: services.write(removal.purge, now, _BATCH_SIZE),
         lambda: services.write(originals.discard_unused, _BATCH_SIZE),
         lambda: services.write(memory.forget_uploads, now - history_kept, _BATCH_SIZE),

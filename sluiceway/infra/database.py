@@ -5,18 +5,19 @@ from uuid import uuid4
 
 import asyncpg
 import orjson
-from sqlalchemy import Connection, event, exc
+from sqlalchemy import AdaptedConnection, event, exc
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 from sqlalchemy.pool import ConnectionPoolEntry
 
 from sluiceway.errors import Unavailable
 
 T = TypeVar("T")
+SessionSettings = dict[str, str]
 
 POOL_SIZE = 12
 RETRY_SECONDS = 0.25
 
-_SESSION_SETTINGS = {
+SESSION_SETTINGS = {
     # Tells one process's sessions from another's.
     "application_name": f"sluiceway {uuid4().hex[:12]}",
     # One frozen process would otherwise hold its workspace's locks for ever.
@@ -25,6 +26,9 @@ _SESSION_SETTINGS = {
     # Compiling takes longer than any statement here runs.
     "jit": "off",
 }
+# A worker finds rows by key, in tables that a run may grow a thousandfold before Postgres counts them again. Plans
+# that were made for the small table would go on reading all of it.
+WORKER_SETTINGS = SESSION_SETTINGS | {"enable_seqscan": "off", "enable_bitmapscan": "off"}
 # PgBouncer carries these from session to session, and refuses the others at start-up.
 _KEPT_BY_POOLERS = ("application_name", "timezone")
 # SQLSTATE prefixes: a lost connection, too many connections, a server that stops or starts, our idle timeout.
@@ -34,23 +38,32 @@ _REJECTION_STATES = ("22", "23", "54")
 _DEADLOCK_STATE = "40P01"
 
 
-async def connect(url: str, *, pooled: bool = False) -> "asyncpg.Connection[asyncpg.Record]":
+async def connect(
+    url: str, *, pooled: bool = False, settings: SessionSettings = SESSION_SETTINGS
+) -> "asyncpg.Connection[asyncpg.Record]":
     """`pooled` says that the URL names a pooler, which gives each transaction whichever session is free."""
     dsn = url.replace("postgresql+asyncpg://", "postgresql://", 1)
     try:
         if pooled:
             # With no cache, statements are unnamed and sent again at each use.
-            settings = {name: _SESSION_SETTINGS[name] for name in _KEPT_BY_POOLERS}
-            return await asyncpg.connect(dsn, timeout=5, server_settings=settings, statement_cache_size=0)
-        return await asyncpg.connect(dsn, timeout=5, server_settings=_SESSION_SETTINGS)
+            kept = {name: settings[name] for name in _KEPT_BY_POOLERS}
+            return await asyncpg.connect(dsn, timeout=5, server_settings=kept, statement_cache_size=0)
+        return await asyncpg.connect(dsn, timeout=5, server_settings=settings)
     except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as error:
         raise Unavailable("The database cannot be reached. Try again shortly.") from error
 
 
-def create_engine(url: str, *, pooled: bool = False) -> AsyncEngine:
+def create_engine(
+    url: str,
+    *,
+    pooled: bool = False,
+    isolation_level: str = "READ COMMITTED",
+    settings: SessionSettings = SESSION_SETTINGS,
+) -> AsyncEngine:
     engine = create_async_engine(
         "postgresql+asyncpg://",
-        async_creator=lambda: connect(url, pooled=pooled),
+        async_creator=lambda: connect(url, pooled=pooled, settings=settings),
+        isolation_level=isolation_level,
         pool_size=POOL_SIZE,
         max_overflow=0,
         pool_use_lifo=True,
@@ -58,16 +71,20 @@ def create_engine(url: str, *, pooled: bool = False) -> AsyncEngine:
         json_serializer=to_json,
         json_deserializer=orjson.loads,
     )
+    event.listen(engine.sync_engine, "connect", _decode_json_directly)
     event.listen(engine.sync_engine, "checkout", _replace_if_closed)
-    if pooled:
-        event.listen(engine.sync_engine, "begin", _set_for_transaction)
     return engine
 
 
-def _set_for_transaction(connection: Connection) -> None:
-    if connection.get_execution_options().get("isolation_level") != "AUTOCOMMIT":
-        calls = (f"set_config('{name}', '{value}', true)" for name, value in _SESSION_SETTINGS.items())
-        connection.exec_driver_sql(f"SELECT {', '.join(calls)}")
+def begin_behind_a_pooler(settings: SessionSettings) -> str:
+    return "; ".join(["BEGIN", *(f"SET LOCAL {name} = '{value}'" for name, value in settings.items())])
+
+
+def _decode_json_directly(connection: AdaptedConnection, _entry: ConnectionPoolEntry) -> None:
+    # SQLAlchemy's codec goes through Python for every value, and a run has four.
+    connection.run_async(
+        lambda driver: driver.set_type_codec("jsonb", schema="pg_catalog", encoder=str, decoder=orjson.loads)
+    )
 
 
 def _replace_if_closed(_connection: object, entry: ConnectionPoolEntry, _proxy: object) -> None:

@@ -4,10 +4,9 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import text
-from sqlalchemy.ext.asyncio import AsyncSession
-
 from models import Run, RunStatus
+from sluiceway.infra.connection import Connection
+from sluiceway.infra.sql import Sql
 
 CHANNEL = "sluiceway"
 
@@ -36,16 +35,19 @@ class Outbox:
 
 
 _NOTIFY = f"SELECT pg_notify('{CHANNEL}', topic) FROM unnest(CAST(:topics AS text[])) AS topic"
-_WAKE = text(_NOTIFY)
+_WAKE = Sql(_NOTIFY)
 # A counter row is held until the commit, so numbers become visible in order. A sequence's do not.
-_APPEND_AND_WAKE = text(f"""
+# The advisory lock only forms a queue: at each commit, the row alone would wake all who wait for it.
+_APPEND_AND_WAKE = Sql(f"""
     WITH change AS (
         SELECT * FROM unnest(
             CAST(:workspaces AS uuid[]), CAST(:pipelines AS uuid[]), CAST(:runs AS uuid[]), CAST(:statuses AS text[])
         ) WITH ORDINALITY AS c (workspace_id, pipeline_id, run_id, status, place)
+    ), turn AS (
+        SELECT pg_advisory_xact_lock(uuid_hash_extended(workspace_id, 0)) FROM change WHERE place = 1
     ), counter AS (
         INSERT INTO event_logs AS log (workspace_id, head)
-        SELECT workspace_id, count(*) FROM change GROUP BY workspace_id ORDER BY workspace_id
+        SELECT workspace_id, count(*) FROM change, turn GROUP BY workspace_id ORDER BY workspace_id
         ON CONFLICT (workspace_id) DO UPDATE SET head = log.head + excluded.head
         RETURNING workspace_id, head
     ), appended AS (
@@ -58,16 +60,16 @@ _APPEND_AND_WAKE = text(f"""
 """)
 
 
-async def publish(session: AsyncSession, outbox: Outbox) -> None:
+async def publish(db: Connection, outbox: Outbox) -> None:
     wakeups = {"topics": list(outbox.topics)}
     if outbox.changes:
         columns = zip(("workspaces", "pipelines", "runs", "statuses"), zip(*outbox.changes, strict=True), strict=True)
-        await session.execute(_APPEND_AND_WAKE, wakeups | {name: list(values) for name, values in columns})
+        await db.run(_APPEND_AND_WAKE, wakeups | {name: list(values) for name, values in columns})
     elif outbox.topics:
-        await session.execute(_WAKE, wakeups)
+        await db.run(_WAKE, wakeups)
 
 
-_TRIM = text("""
+_TRIM = Sql("""
     WITH edge AS (
         SELECT workspace_id, max(number) AS number
         FROM (
@@ -91,14 +93,14 @@ _TRIM = text("""
     )
     SELECT count(*) FROM trimmed
 """)
-_FORGET_DELETED_WORKSPACES = text("""
+_FORGET_DELETED_WORKSPACES = Sql("""
     DELETE FROM event_logs AS log
     WHERE floor = head AND NOT EXISTS (SELECT FROM workspaces WHERE id = log.workspace_id)
 """)
 
 
-async def trim(session: AsyncSession, before: datetime, limit: int) -> int:
+async def trim(db: Connection, before: datetime, limit: int) -> int:
     """Delete the oldest events that every webhook has read, and raise the floors with them. Returns how many went."""
-    trimmed: int = await session.scalar(_TRIM, {"before": before, "limit": limit})
-    await session.execute(_FORGET_DELETED_WORKSPACES)
+    trimmed: int = await db.value(_TRIM, {"before": before, "limit": limit})
+    await db.run(_FORGET_DELETED_WORKSPACES, {})
     return trimmed

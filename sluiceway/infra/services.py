@@ -12,11 +12,11 @@ from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
 from sluiceway.errors import SetupError
 from sluiceway.infra import database, events
 from sluiceway.infra.blobs import open_store
+from sluiceway.infra.connection import Connection
 from sluiceway.infra.programs import FindProgram, no_programs
 from sluiceway.infra.queue import RunQueue
 from sluiceway.infra.secrets import Vault
 from sluiceway.infra.settings import Settings
-from sluiceway.infra.timed_session import TimedSession
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -27,14 +27,25 @@ _DEADLOCK_RETRIES = 3
 @dataclass
 class Transaction:
     services: "Services"
-    session: AsyncSession
+    db: Connection
     outbox: events.Outbox = field(default_factory=events.Outbox)
     # These must not raise: by then the work has been done.
     after_commit: list[Callable[[], Awaitable[None]]] = field(default_factory=list)
 
+    @property
+    def session(self) -> AsyncSession:
+        return self.db.session
+
 
 class Services:
-    def __init__(self, settings: Settings, database_url: str, redis_url: str, find_program: FindProgram) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        database_url: str,
+        redis_url: str,
+        find_program: FindProgram,
+        session: database.SessionSettings,
+    ) -> None:
         self.find_program = find_program
         self.settings = settings
         # Past any pooler, for what needs a session of its own, as LISTEN does.
@@ -43,26 +54,21 @@ class Services:
         self.vault = Vault.open(settings)
         self.blobs: ObjectStore = open_store(settings)
         self.queue = RunQueue(redis_url)
-        self.engine: AsyncEngine = database.create_engine(database_url, pooled=bool(settings.direct_database_url))
-        self._autocommit = self.engine.execution_options(isolation_level="AUTOCOMMIT")
+        pooled = bool(settings.direct_database_url)
+        self._pool = database.create_engine(database_url, pooled=pooled, isolation_level="AUTOCOMMIT", settings=session)
+        self._begin = database.begin_behind_a_pooler(session) if pooled else "BEGIN"
+        # For what is no rule, and has SQLAlchemy's own transactions.
+        self.engine: AsyncEngine = self._pool.execution_options(isolation_level="READ COMMITTED")
 
     async def read(
         self, rule: Callable[Concatenate[Transaction, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run a rule that changes nothing, without the round trips of BEGIN and COMMIT."""
-        session = AsyncSession(self._autocommit, autoflush=False)
-        try:
-            return await rule(Transaction(self, session), *args, **kwargs)
-        finally:
-            await session.close()
+        return await self._read(Connection(self._pool), lambda tx: rule(tx, *args, **kwargs))
 
     async def timed_read(self, rule: Callable[[Transaction], Awaitable[T]]) -> T:
         """A read that a client waits for, so its statements are under the statement timeout."""
-        session = TimedSession(self._autocommit, self.settings.statement_timeout_seconds)
-        try:
-            return await rule(Transaction(self, session))
-        finally:
-            await session.close()
+        return await self._read(Connection(self._pool, timeout=self.settings.statement_timeout_seconds), rule)
 
     async def write(
         self, rule: Callable[Concatenate[Transaction, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
@@ -71,24 +77,30 @@ class Services:
         retries = _DEADLOCK_RETRIES
         while True:
             try:
-                async with self._transaction() as tx:
-                    return await rule(tx, *args, **kwargs)
+                return await self._write(lambda tx: rule(tx, *args, **kwargs))
             except Exception as error:
                 if not (retries and database.is_deadlock(error)):
                     raise
                 retries -= 1
 
-    @asynccontextmanager
-    async def _transaction(self) -> AsyncIterator[Transaction]:
-        async with AsyncSession(self.engine, expire_on_commit=False) as session:
-            tx = Transaction(self, session)
-            yield tx
-            await session.flush()
-            await events.publish(session, tx.outbox)
-            await session.commit()
+    async def _read(self, db: Connection, rule: Callable[[Transaction], Awaitable[T]]) -> T:
+        try:
+            return await rule(Transaction(self, db))
+        finally:
+            await db.release()
+
+    async def _write(self, rule: Callable[[Transaction], Awaitable[T]]) -> T:
+        tx = Transaction(self, Connection(self._pool, begin=self._begin))
+        try:
+            result = await rule(tx)
+            await events.publish(tx.db, tx.outbox)
+            await tx.db.commit()
+        finally:
+            await tx.db.release()
         if tx.after_commit:
             # A worker cancels its work on a run that has ended, which may be by this very commit.
             await asyncio.shield(_do_all(tx.after_commit))
+        return result
 
 
 async def _do_all(actions: list[Callable[[], Awaitable[None]]]) -> None:
@@ -97,13 +109,17 @@ async def _do_all(actions: list[Callable[[], Awaitable[None]]]) -> None:
 
 
 @asynccontextmanager
-async def open_services(settings: Settings, find_program: FindProgram = no_programs) -> AsyncIterator[Services]:
+async def open_services(
+    settings: Settings,
+    find_program: FindProgram = no_programs,
+    session: database.SessionSettings = database.SESSION_SETTINGS,
+) -> AsyncIterator[Services]:
     if not (settings.database_url and settings.redis_url):
         raise SetupError(
             f"No server is running on {settings.data_dir}. "
             "Start `sluiceway up`, or set SLUICEWAY_DATABASE_URL and SLUICEWAY_REDIS_URL."
         )
-    services = Services(settings, settings.database_url, settings.redis_url, find_program)
+    services = Services(settings, settings.database_url, settings.redis_url, find_program, session)
     try:
         yield services
     finally:

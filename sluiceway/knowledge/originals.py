@@ -5,7 +5,7 @@ from uuid import UUID
 
 import obstore
 from obstore.exceptions import BaseError
-from sqlalchemy import ColumnElement, delete, select, text
+from sqlalchemy import ColumnElement, delete, select
 
 from models import IN_FLIGHT, Document, Original, Run
 from sluiceway.accounts.context import Context
@@ -13,9 +13,10 @@ from sluiceway.accounts.permissions import Permission, Principal
 from sluiceway.errors import NotFound, Unavailable
 from sluiceway.infra.discarding import discard
 from sluiceway.infra.services import Services, Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.knowledge import file_names, removal
 
-_ATTACH = text("""
+_ATTACH = Sql("""
     WITH made AS (
         SELECT entry.original_id, document.id, document.folder_id
         FROM unnest(CAST(:key_hashes AS bytea[]), CAST(:originals AS uuid[])) AS entry (key_hash, original_id),
@@ -56,7 +57,7 @@ async def attach(tx: Transaction, pipeline_id: UUID, by_key_hash: Mapping[bytes,
     """Make each the original of the pipeline's document with that key, in place of the one that it had."""
     if by_key_hash:
         values = {"pipeline": pipeline_id, "key_hashes": list(by_key_hash), "originals": list(by_key_hash.values())}
-        await tx.session.execute(_ATTACH, values)
+        await tx.db.run(_ATTACH, values)
 
 
 async def discard_unused(tx: Transaction, limit: int, *which: ColumnElement[bool]) -> int:

@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import text
-
 from sluiceway.document import Document
 from sluiceway.infra.database import to_json
 from sluiceway.infra.inputs import MAX_NAME_LENGTH, storable
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.knowledge import folders, marks
 from sluiceway.knowledge.passages import Passage
 from sluiceway.knowledge.words import STEMMER
@@ -23,11 +22,15 @@ class Entry:
     passages: Sequence[Passage]
 
 
-_LOCK = text("""
-    SELECT FROM documents WHERE pipeline_id = :pipeline_id AND key_hash = ANY(CAST(:key_hashes AS bytea[]))
+# Key by key, or a plan that was made for a small pipeline would read all of its documents.
+_LOCK = Sql("""
+    SELECT FROM documents WHERE id = ANY(ARRAY(
+        SELECT (SELECT id FROM documents WHERE pipeline_id = :pipeline_id AND key_hash = wanted)
+        FROM unnest(CAST(:key_hashes AS bytea[])) AS wanted
+    ))
     ORDER BY id FOR NO KEY UPDATE
 """)
-_UPSERT = text("""
+_UPSERT = Sql("""
     WITH saved AS (
         INSERT INTO documents (
             id, workspace_id, pipeline_id, run_id, created_by_id,
@@ -52,7 +55,7 @@ _UPSERT = text("""
     )
     SELECT key_hash, id FROM saved
 """)
-_INDEX = text(f"""
+_INDEX = Sql(f"""
     WITH new_passages AS (
         INSERT INTO passages (document_id, number, heading, text)
         SELECT * FROM unnest(
@@ -92,8 +95,8 @@ async def save(
     wanted = [document.folder_id or destination_id for document in documents]
     usable = await folders.existing(tx, workspace_id, {id for id in wanted if id}, keep=True)
     identity = {"pipeline_id": pipeline_id, "key_hashes": [entry.key_hash for entry in entries]}
-    await tx.session.execute(_LOCK, identity)
-    saved = await tx.session.execute(
+    await tx.db.run(_LOCK, identity)
+    saved = await tx.db.rows(
         _UPSERT,
         {
             **identity,
@@ -108,7 +111,7 @@ async def save(
             "folder_ids": [id if id in usable else None for id in wanted],
         },
     )
-    ids: dict[bytes, UUID] = {row.key_hash: row.id for row in saved}
+    ids: dict[bytes, UUID] = dict(saved)
     await _index(tx, workspace_id, entries, ids)
     return ids
 
@@ -116,7 +119,7 @@ async def save(
 async def _index(tx: Transaction, workspace_id: UUID, entries: Sequence[Entry], ids: Mapping[bytes, UUID]) -> None:
     passages = [(entry.key_hash, number, passage) for entry in entries for number, passage in enumerate(entry.passages)]
     segments = [(key_hash, number, passage.segment) for key_hash, number, passage in passages if passage.segment]
-    await tx.session.execute(
+    await tx.db.run(
         _INDEX,
         {
             "workspace_id": workspace_id,

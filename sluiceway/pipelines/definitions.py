@@ -48,8 +48,8 @@ def _defaults() -> dict[str, object]:
 
 async def create_pipeline(ctx: Context, workspace_id: UUID, connector_id: UUID, changes: Changes) -> Pipeline:
     await ctx.workspace(workspace_id, Permission.CONNECTORS_CREATE, Lock.KEEP)
-    connector = await ctx.session.get(Connector, connector_id, with_for_update=Lock.KEEP.value)
-    if connector is None or connector.workspace_id != workspace_id:
+    connector = await ctx.find(Connector, connector_id, None, Lock.KEEP)
+    if connector.workspace_id != workspace_id:
         raise NotFound("connector")
     pipeline = Pipeline(
         workspace_id=workspace_id,

@@ -5,21 +5,20 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from uuid import UUID, uuid4
 
-from sqlalchemy import any_, bindparam, select
-
 from models import Connector, Json, Pipeline, Run, RunStatus, RunTrigger
 from sluiceway.flow.shape import stages
 from sluiceway.infra.database import to_json
 from sluiceway.infra.queue import Lane
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Columns, Sql
 from sluiceway.pipelines.definitions import merged_config
 from sluiceway.runs.results import result_prefix
-from sluiceway.runs.rows import RUN_COLUMNS, returning_runs
+from sluiceway.runs.rows import RUN
 from sluiceway.runs.summaries import HOST_VERSION, Stage
 
 _GIVEN = """id, pipeline_id, workspace_id, status, trigger, idempotency_key, created_at, retained_until, host_version,
     result_blob_key, stage_summary, inputs"""
-_INSERT = returning_runs(f"""
+_INSERT = Sql(f"""
     WITH run AS (
         INSERT INTO pipeline_runs ({_GIVEN})
         SELECT {_GIVEN} FROM json_populate_recordset(CAST(NULL AS pipeline_runs), CAST(:runs AS json))
@@ -28,9 +27,10 @@ _INSERT = returning_runs(f"""
     ), leased AS (
         INSERT INTO run_leases (run_id) SELECT id FROM run
     )
-    SELECT {RUN_COLUMNS} FROM run
+    SELECT {RUN.of("run")} FROM run
 """)
-_CONNECTORS = select(Connector).where(Connector.id == any_(bindparam("ids")))
+_CONNECTOR = Columns(Connector)
+_CONNECTORS = Sql(f"SELECT {_CONNECTOR.of('connectors')} FROM connectors WHERE id = ANY(:ids)")
 
 
 async def create_runs(
@@ -48,8 +48,8 @@ async def create_runs(
     """
     if not pipelines:
         return []
-    used = await tx.session.scalars(_CONNECTORS, {"ids": [pipeline.connector_id for pipeline in pipelines]})
-    connectors: dict[UUID | None, Connector] = {connector.id: connector for connector in used}
+    used = await tx.db.rows(_CONNECTORS, {"ids": [pipeline.connector_id for pipeline in pipelines]})
+    connectors: dict[UUID | None, Connector] = {row["id"]: _CONNECTOR.read(row) for row in used}
     now = datetime.now(UTC)
     rows = [
         {
@@ -68,7 +68,7 @@ async def create_runs(
         }
         for pipeline in pipelines
     ]
-    runs = list(await tx.session.scalars(_INSERT, {"runs": to_json(rows)}))
+    runs = [RUN.read(row) for row in await tx.db.rows(_INSERT, {"runs": to_json(rows)})]
     if runs:
         for run in runs:
             tx.outbox.status_changed(run)

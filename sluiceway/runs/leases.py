@@ -4,19 +4,18 @@ from collections.abc import Mapping
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import text
-
 from models import Json, Run
 from sluiceway.infra.database import to_json
 from sluiceway.infra.queue import Lane
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 
 # A message younger than this is most likely still on its way.
 _RESEND_AFTER_SECONDS = 2
 _RESEND_LIMIT = 1000
 
 # A locked row is skipped, so that one run's transaction never holds up the renewal of the others.
-_RENEW = text("""
+_RENEW = Sql("""
     WITH held AS (
         SELECT run_id, attempt FROM run_leases
         JOIN unnest(CAST(:runs AS uuid[]), CAST(:attempts AS int[])) AS mine (run_id, attempt) USING (run_id, attempt)
@@ -28,11 +27,11 @@ _RENEW = text("""
     )
     SELECT run_id FROM held
 """)
-_HAND_BACK = text("""
+_HAND_BACK = Sql("""
     UPDATE run_leases SET expires_at = NULL, queued_at = now(), checkpoint = checkpoint || CAST(:extra AS jsonb)
     WHERE run_id = :run AND attempt = :attempt
 """)
-_UNATTENDED = text("""
+_UNATTENDED = Sql("""
     (SELECT run_id, true FROM run_leases WHERE expires_at < now() LIMIT :limit)
     UNION ALL
     (SELECT run_id, attempt = 0 FROM run_leases
@@ -48,11 +47,11 @@ async def renew(tx: Transaction, attempts: Mapping[UUID, int]) -> set[UUID]:
         "attempts": list(attempts.values()),
         "seconds": tx.services.settings.lease_seconds,
     }
-    return set(await tx.session.scalars(_RENEW, values))
+    return set(await tx.db.column(_RENEW, values))
 
 
 async def hand_back(tx: Transaction, run: Run, extra_state: Json) -> None:
-    await tx.session.execute(_HAND_BACK, {"run": run.id, "attempt": run.attempt, "extra": to_json(extra_state)})
+    await tx.db.run(_HAND_BACK, {"run": run.id, "attempt": run.attempt, "extra": to_json(extra_state)})
     tx.after_commit.append(partial(tx.services.queue.send, Lane.RESUMED, [run.id]))
 
 
@@ -61,7 +60,7 @@ async def resend_unattended(tx: Transaction) -> None:
 
     A dead worker's runs go with the new ones, so that they don't wait behind every long run.
     """
-    rows = (await tx.session.execute(_UNATTENDED, {"limit": _RESEND_LIMIT, "seconds": _RESEND_AFTER_SECONDS})).all()
+    rows = await tx.db.rows(_UNATTENDED, {"limit": _RESEND_LIMIT, "seconds": _RESEND_AFTER_SECONDS})
     for lane in Lane:
         ids = [run_id for run_id, urgent in rows if urgent == (lane is Lane.NEW)]
         tx.after_commit.append(partial(tx.services.queue.send, lane, ids))

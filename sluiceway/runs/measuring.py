@@ -2,20 +2,21 @@
 
 from dataclasses import dataclass
 
-from sqlalchemy import func, select, text
+from sqlalchemy import func, select
 
 from models import Run, RunStatus
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 
 # A lease with no expiry, or a past one, belongs to a run that no worker holds.
-_BACKLOG = text("""
+_BACKLOG = Sql("""
     SELECT count(*), coalesce(extract(epoch FROM now() - min(coalesce(expires_at, queued_at))), 0)::float,
            (SELECT greatest(extract(epoch FROM now() - min(next_scheduled_at)), 0)::float FROM pipelines
             WHERE enabled AND next_scheduled_at IS NOT NULL)
     FROM run_leases WHERE expires_at IS NULL OR expires_at < now()
 """)
 # By node type, because the nodes' own names are users' text, and without bound.
-_STAGES = text("""
+_STAGES = Sql("""
     WITH recent AS (
         SELECT stage_summary, inputs FROM pipeline_runs WHERE started_at > now() - interval '1 hour'
         ORDER BY started_at DESC LIMIT 1000
@@ -38,7 +39,8 @@ class Backlog:
 
 
 async def backlog(tx: Transaction) -> Backlog:
-    return Backlog(*(await tx.session.execute(_BACKLOG)).one())
+    [figures] = await tx.db.rows(_BACKLOG, {})
+    return Backlog(*figures)
 
 
 async def runs_by_status(tx: Transaction) -> dict[RunStatus, int]:
@@ -48,4 +50,4 @@ async def runs_by_status(tx: Transaction) -> dict[RunStatus, int]:
 
 async def recent_stages(tx: Transaction) -> dict[str, tuple[float, int]]:
     """Seconds and documents for each node type."""
-    return {type: (seconds, documents) for type, seconds, documents in await tx.session.execute(_STAGES)}
+    return {type: (seconds, documents) for type, seconds, documents in await tx.db.rows(_STAGES, {})}

@@ -4,12 +4,11 @@ from collections.abc import Collection
 from functools import partial
 from uuid import UUID
 
-from sqlalchemy import text
-
 from models import Run, RunTrigger
 from sluiceway.infra.database import is_outage
 from sluiceway.infra.queue import Lane
 from sluiceway.infra.services import Services, Transaction
+from sluiceway.infra.sql import Sql
 
 # A condition on a row called `run`.
 HAS_ITS_TURN = """(run.trigger <> 'upload' OR run.status = 'running' OR NOT EXISTS (
@@ -18,7 +17,7 @@ HAS_ITS_TURN = """(run.trigger <> 'upload' OR run.status = 'running' OR NOT EXIS
       AND (other.status = 'running' OR (other.created_at, other.id) < (run.created_at, run.id))
     OFFSET 0
 ))"""
-_NEXT = text(f"""
+_NEXT = Sql(f"""
     SELECT id FROM pipeline_runs AS run WHERE pipeline_id = ANY(:pipelines) AND status = 'pending' AND {HAS_ITS_TURN}
 """)
 
@@ -31,7 +30,7 @@ def pass_turn_on(tx: Transaction, ended: Collection[Run]) -> None:
 
 async def _send_next(services: Services, pipeline_ids: list[UUID]) -> None:
     try:
-        waiting = await services.read(lambda tx: tx.session.scalars(_NEXT, {"pipelines": pipeline_ids}))
+        waiting = await services.read(lambda tx: tx.db.column(_NEXT, {"pipelines": pipeline_ids}))
     except Exception as error:
         if not is_outage(error):
             raise

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, column, select, text
+from sqlalchemy import ColumnElement, select
 
 from models import IN_FLIGHT, Json, Run, RunStatus
 from sluiceway.accounts.context import Context
@@ -16,8 +16,9 @@ from sluiceway.accounts.permissions import Permission
 from sluiceway.errors import Conflict
 from sluiceway.infra.database import to_json
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.runs import queueing
-from sluiceway.runs.rows import RUN_COLUMNS, returning_runs
+from sluiceway.runs.rows import RUN
 from sluiceway.runs.summaries import HOST_VERSION, Notice
 
 
@@ -50,8 +51,7 @@ _FIGURES = (
 
 # Whoever has the row locked is at work on it, and recovery comes back to it if they aren't. A lease that ran out,
 # rather than being handed back, counts as a worker's death.
-_CLAIM = returning_runs(
-    f"""
+_CLAIM = Sql(f"""
     WITH locked AS (
         SELECT id, attempt, status = 'pending' AS was_pending FROM pipeline_runs AS run
         WHERE id = :run AND status IN ('pending', 'running') AND {queueing.HAS_ITS_TURN}
@@ -68,19 +68,17 @@ _CLAIM = returning_runs(
         started_at = coalesce(started_at, now()),
         retained_until = CASE WHEN was_pending THEN now() + (retained_until - created_at) ELSE retained_until END
     FROM lease WHERE id = :run
-    RETURNING {RUN_COLUMNS}, was_pending, inputs, checkpoint, deaths
-    """,
-    *map(column, ("was_pending", "inputs", "checkpoint", "deaths")),
-)
+    RETURNING {RUN.of("run")}, was_pending, inputs, checkpoint, deaths
+""")
 # Postgres takes these locks in the order of the clauses, which is the order that all transactions keep.
-_FENCE = text("""
+_FENCE = Sql("""
     SELECT true FROM pipeline_runs AS run
     JOIN workspaces AS workspace ON workspace.id = run.workspace_id
     JOIN pipelines AS pipeline ON pipeline.id = run.pipeline_id
     WHERE run.id = :run AND run.attempt = :attempt AND run.status = 'running'
     FOR KEY SHARE OF workspace FOR KEY SHARE OF pipeline FOR NO KEY UPDATE OF run
 """)
-_PROGRESS = text(f"""
+_PROGRESS = Sql(f"""
     WITH progressed AS (
         UPDATE pipeline_runs AS run SET revision = revision + 1, {_set_from_json(*_FIGURES)}
         WHERE id = :run AND status = 'running'
@@ -88,7 +86,7 @@ _PROGRESS = text(f"""
     )
     UPDATE run_leases SET checkpoint = CAST(:checkpoint AS jsonb), deaths = 0 FROM progressed WHERE run_id = id
 """)
-_END = returning_runs(f"""
+_END = Sql(f"""
     WITH run AS (
         UPDATE pipeline_runs AS run
         SET revision = revision + 1, finished_at = statement_timestamp(),
@@ -101,31 +99,30 @@ _END = returning_runs(f"""
     ), tidied AS (
         DELETE FROM run_items WHERE run_id = ANY(:runs) AND (outcome IS NULL OR outcome = 'unchanged')
     )
-    SELECT {RUN_COLUMNS} FROM run
+    SELECT {RUN.of("run")} FROM run
 """)
 
 
 async def claim(tx: Transaction, run_id: UUID) -> Claim | None:
     """Take the run under a new attempt number, unless it has ended, waits for another, or a live worker holds it."""
     values = {"run": run_id, "seconds": tx.services.settings.lease_seconds, "version": HOST_VERSION}
-    row = (await tx.session.execute(_CLAIM, values)).first()
-    if row is None:
-        return None
-    run, was_pending, inputs, checkpoint, deaths = row
-    if was_pending:
-        tx.outbox.status_changed(run)
-    return Claim(run, inputs, checkpoint, deaths)
+    for row in await tx.db.rows(_CLAIM, values):
+        run = RUN.read(row)
+        if row["was_pending"]:
+            tx.outbox.status_changed(run)
+        return Claim(run, row["inputs"], row["checkpoint"], row["deaths"])
+    return None
 
 
 async def fence(tx: Transaction, run: Run) -> None:
     """The first statement of each later transaction in which a worker writes for a run."""
-    if not await tx.session.scalar(_FENCE, {"run": run.id, "attempt": run.attempt}):
+    if not await tx.db.value(_FENCE, {"run": run.id, "attempt": run.attempt}):
         raise Superseded
 
 
 async def record_progress(tx: Transaction, run: Run, figures: Mapping[str, object], checkpoint: Json) -> None:
     """After `claim` or `fence`."""
-    await tx.session.execute(_PROGRESS, {"run": run.id, "changes": to_json(figures), "checkpoint": to_json(checkpoint)})
+    await tx.db.run(_PROGRESS, {"run": run.id, "changes": to_json(figures), "checkpoint": to_json(checkpoint)})
     tx.outbox.run_progressed(run.id)
 
 
@@ -167,7 +164,7 @@ async def cancel_all(tx: Transaction, which: ColumnElement[bool]) -> list[Run]:
 
 
 async def _end(tx: Transaction, ids: list[UUID], changes: Mapping[str, object]) -> list[Run]:
-    runs = list(await tx.session.scalars(_END, {"runs": ids, "changes": to_json(changes)}))
+    runs = [RUN.read(row) for row in await tx.db.rows(_END, {"runs": ids, "changes": to_json(changes)})]
     queueing.pass_turn_on(tx, runs)
     for run in runs:
         tx.outbox.status_changed(run)

@@ -16,15 +16,17 @@ from sluiceway.errors import Conflict, Invalid, NotFound
 from sluiceway.infra.events import topic
 from sluiceway.infra.hub import Inbox
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Columns, Sql
 from sluiceway.pipelines.definitions import read_pipeline
 
 PROGRESS_INTERVAL_SECONDS = 0.25
 # A subscriber that falls further behind than this reads the log for itself.
 EVENT_BUFFER = 1000
 
-_EVENTS = select(Event).where(Event.workspace_id == bindparam("workspace"), Event.number > bindparam("after"))
-_OLDEST_EVENTS = _EVENTS.order_by(Event.number).limit(bindparam("limit"))
-_NEWEST_EVENTS = _EVENTS.order_by(Event.number.desc()).limit(bindparam("limit"))
+_EVENT = Columns(Event)
+_EVENTS = f"SELECT {_EVENT.of('events')} FROM events WHERE workspace_id = :workspace AND number > :after"
+_OLDEST_EVENTS = Sql(f"{_EVENTS} ORDER BY number LIMIT :limit")
+_NEWEST_EVENTS = Sql(f"{_EVENTS} ORDER BY number DESC LIMIT :limit")
 _RUN_WITH_PIPELINE = (
     select(Run, Pipeline).join(Pipeline, Pipeline.id == Run.pipeline_id).where(Run.id == bindparam("id"))
 )
@@ -109,7 +111,7 @@ async def watch_events(
 ) -> AsyncGenerator[Event, None]:
     async def newest(tx: Transaction, last: Event | None) -> list[Event]:
         values = {"workspace": workspace_id, "after": last.number if last else head, "limit": EVENT_BUFFER}
-        return list(await tx.session.scalars(_NEWEST_EVENTS, values))[::-1]
+        return [_EVENT.read(row) for row in reversed(await tx.db.rows(_NEWEST_EVENTS, values))]
 
     watcher.confine_to(workspace_id)
     head = watcher.principal.event_heads[workspace_id]
@@ -125,11 +127,11 @@ async def watch_events(
             else:
                 event = await inbox.get()
                 # Numbers have no gaps, so a gap means that the buffer overflowed. The log has what was dropped.
-                behind = event.number > position + 1
-                events = [event] if event.number == position + 1 else []
+                ahead = event.number - position
+                behind, events = ahead > 1, [event] if ahead == 1 else []
             for event in events:
                 position = event.number
-                if pipeline_id in (None, event.pipeline_id):
+                if pipeline_id is None or pipeline_id == event.pipeline_id:
                     yield event
 
 
@@ -144,7 +146,7 @@ async def _check_pipeline(ctx: Context, workspace_id: UUID, pipeline_id: UUID, p
 
 async def _events_after(ctx: Context, workspace_id: UUID, position: int) -> list[Event]:
     values = {"workspace": workspace_id, "after": position, "limit": EVENT_BUFFER}
-    events = list(await ctx.session.scalars(_OLDEST_EVENTS, values))
+    events = [_EVENT.read(row) for row in await ctx.db.rows(_OLDEST_EVENTS, values)]
     if events and events[0].number == position + 1:
         return events
     log = await ctx.session.get(EventLog, workspace_id)

@@ -6,15 +6,15 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 import structlog
-from sqlalchemy import bindparam, select, text, union_all
+from sqlalchemy import bindparam, select, union_all
 
 from models import Pipeline, RunTrigger, SkipReason
 from sluiceway.infra import database
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.pipelines import cron
 from sluiceway.runs.creation import create_runs
 from sluiceway.triggers.skipped_slots import RETRY_AFTER, Skip, record_skips
-from sluiceway.triggers.skipped_slots import trim_skipped_slots as trim_skipped_slots
 
 # Large, because on a worker that is busy with runs each round trip waits its turn in the event loop.
 BATCH_SIZE = 2500
@@ -29,7 +29,7 @@ _DUE = _UNCLAIMED.where(Pipeline.next_scheduled_at <= bindparam("now")).order_by
 _UNPLANNED = _UNCLAIMED.where(Pipeline.schedule_cron.is_not(None), Pipeline.next_scheduled_at.is_(None))
 # Each half has a partial index of its own, which an OR would not use in order.
 _CLAIM = select(Pipeline).from_statement(union_all(select(_DUE.cte("due")), select(_UNPLANNED.cte("unplanned"))))
-_MOVE_ON = text("""
+_MOVE_ON = Sql("""
     UPDATE pipelines SET next_scheduled_at = planned.at
     FROM unnest(CAST(:ids AS uuid[]), CAST(:times AS timestamptz[])) AS planned (id, at)
     WHERE pipelines.id = planned.id
@@ -76,7 +76,7 @@ async def start_due_runs(tx: Transaction, now: datetime) -> bool:
         else:
             skips += _skips(owed, has_started=id in started)
     await record_skips(tx, skips)
-    await tx.session.execute(_MOVE_ON, {"ids": list(next_times), "times": list(next_times.values())})
+    await tx.db.run(_MOVE_ON, {"ids": list(next_times), "times": list(next_times.values())})
     return len(claimed) >= BATCH_SIZE
 
 
@@ -97,7 +97,7 @@ async def _start(tx: Transaction, pipelines: Sequence[Pipeline]) -> tuple[set[UU
     if not pipelines:
         return set(), set()
     # An attempt that is rolled back must announce and queue nothing.
-    attempt = Transaction(tx.services, tx.session)
+    attempt = Transaction(tx.services, tx.db)
     try:
         async with tx.session.begin_nested():
             runs = await create_runs(attempt, pipelines, RunTrigger.SCHEDULED)

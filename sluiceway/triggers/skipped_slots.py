@@ -5,20 +5,19 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import text
-
 from models import Pipeline, SkippedSlots, SkipReason
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
 from sluiceway.infra.paging import Page, Rows, Window, read_pages
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.pipelines import cron
 
 # How long a pipeline is left alone after its schedule could not be read or its run could not be created.
 RETRY_AFTER = timedelta(minutes=1)
 
 _NEWEST_FIRST = Rows(SkippedSlots, SkippedSlots.pipeline_id, (SkippedSlots.at,))
-_RECORD = text("""
+_RECORD = Sql("""
     INSERT INTO skipped_slots (pipeline_id, at, last_at, count, reason)
     SELECT pipeline_id, at, last_at, count, CAST(reason AS slot_skip_reason) FROM unnest(
         CAST(:pipelines AS uuid[]), CAST(:firsts AS timestamptz[]), CAST(:lasts AS timestamptz[]),
@@ -26,7 +25,7 @@ _RECORD = text("""
     ) AS skip (pipeline_id, at, last_at, count, reason)
     ON CONFLICT (pipeline_id, at) DO UPDATE SET last_at = excluded.last_at, count = excluded.count
 """)
-_TRIM = text("""
+_TRIM = Sql("""
     WITH old AS (
         SELECT pipeline_id, at FROM skipped_slots WHERE at < :before AND last_at < :before
         ORDER BY at LIMIT :limit FOR UPDATE SKIP LOCKED
@@ -57,7 +56,7 @@ async def record_skips(tx: Transaction, skips: Sequence[Skip]) -> None:
         "counts": [span.count for span in spans],
         "reasons": [skip.reason.value for skip in skips],
     }
-    await tx.session.execute(_RECORD, values)
+    await tx.db.run(_RECORD, values)
 
 
 def _joined(skip: Skip, latest: SkippedSlots | None = None) -> cron.Slots:
@@ -83,5 +82,5 @@ async def read_skipped_slots(
 
 async def trim_skipped_slots(tx: Transaction, before: datetime, limit: int) -> int:
     """Delete the oldest entries that ended before this moment. Returns how many went."""
-    trimmed: int = await tx.session.scalar(_TRIM, {"before": before, "limit": limit})
+    trimmed: int = await tx.db.value(_TRIM, {"before": before, "limit": limit})
     return trimmed

@@ -124,7 +124,7 @@ async def test_a_pipeline_renamed_between_two_events_has_its_new_name_in_the_sec
 @on_each_transport
 async def test_a_cursor_older_than_the_log_is_a_conflict_that_names_the_oldest(stack, api, pipeline, transport):
     await start_and_cancel(api, pipeline)
-    await stack.services.write(lambda tx: event_log.trim(tx.session, datetime.now(UTC), 10_000))
+    await stack.services.write(lambda tx: event_log.trim(tx.db, datetime.now(UTC), 10_000))
     for _ in ("with an empty log", "with newer events"):
         async with api.subscribe(EVENTS, transport, id=api.workspace_id, after="1") as events:
             refusal = await events.refused()

@@ -1,12 +1,11 @@
 """One installation: a database, a Redis database, an API in the tests' own event loop, and worker processes."""
 
 import asyncio
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from uuid import uuid4
 
 import aiohttp
 import redis.asyncio
-from sqlalchemy import event
 
 from server.listening import listen, url_of
 from sluiceway.infra import installation
@@ -16,6 +15,7 @@ from sluiceway.infra.settings import Settings
 from tests.support import processes
 from tests.support.client import Client
 from tests.support.servers import reachable_folder, sql
+from tests.support.statements import statements_of
 from tests.support.waiting import eventually
 
 DEFAULTS = {"allowed_networks": "127.0.0.0/8", "lease_seconds": 3, "log_level": "warning"}
@@ -56,20 +56,9 @@ class Stack:
         """Run an operator's command to its end: `status`, `out`, `err`."""
         return await processes.command(*arguments, env=self.env | _environment(settings))
 
-    @contextmanager
     def statements(self):
         """A list that collects the SQL that the API sends within the block."""
-        sent = []
-
-        def record(connection, cursor, statement, *_):
-            sent.append(statement)
-
-        engine = self.api_services.engine.sync_engine
-        event.listen(engine, "before_cursor_execute", record)
-        try:
-            yield sent
-        finally:
-            event.remove(engine, "before_cursor_execute", record)
+        return statements_of(self.api_services)
 
     def launch(self, *arguments, log=None, **settings):
         """Start `sluiceway ...` without waiting for it. It is killed with the stack."""

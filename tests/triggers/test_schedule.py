@@ -5,12 +5,13 @@ from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
 import pytest
-from sqlalchemy import event, select
+from sqlalchemy import select
 
 from models import Pipeline
 from sluiceway.triggers import schedule
 from sluiceway.triggers.skipped_slots import trim_skipped_slots
 from tests.support.stack import open_stack
+from tests.support.statements import statements_of
 from tests.support.waiting import eventually
 
 UPDATE = """mutation ($id: ID!, $input: UpdatePipelineInput!) {
@@ -87,14 +88,8 @@ async def copy(stack, id, times):
 
 
 async def statements_of_a_tick(stack, now):
-    sent = []
-
-    def record(connection, cursor, statement, *_):
-        sent.append(statement)
-
-    event.listen(stack.services.engine.sync_engine, "before_cursor_execute", record)
-    await tick(stack, now)
-    event.remove(stack.services.engine.sync_engine, "before_cursor_execute", record)
+    with statements_of(stack.services) as sent:
+        await tick(stack, now)
     return len(sent)
 
 

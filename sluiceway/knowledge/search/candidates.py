@@ -27,10 +27,10 @@ from sqlalchemy import (
     true,
 )
 from sqlalchemy.dialects.postgresql import TSQUERY
-from sqlalchemy.ext.asyncio import AsyncConnection
 
 from models import Document
 from models.passages import Segment
+from sluiceway.infra.services import Transaction
 from sluiceway.knowledge import marks
 from sluiceway.knowledge.removal import IS_PRESENT
 from sluiceway.knowledge.search.query import Query, all_of, any_of, has, has_phrase
@@ -68,7 +68,7 @@ class _List:
 
 
 async def read_candidates(
-    connection: AsyncConnection,
+    tx: Transaction,
     workspace_id: UUID,
     query: Query,
     statistics: Statistics,
@@ -79,16 +79,16 @@ async def read_candidates(
     gate = _gate(workspace_id, query)
     visible = and_(Document.workspace_id == workspace_id, IS_PRESENT, *where)
     count = max(_CANDIDATES, limit * _SEGMENTS_PER_DOCUMENT)
-    if query.required and (few := await _few_with_a_phrase(connection, gate, query, visible, count)) is not None:
-        return await _read(connection, few, query)
+    if query.required and (few := await _few_with_a_phrase(tx, gate, query, visible, count)) is not None:
+        return await _read(tx, few, query)
 
     async def read(lists: list[_List], *, filter_first: bool) -> list[Candidate]:
         gated = [_List(all_of([gate, each.tsquery]), each.weight, each.most) for each in lists]
         listed = _listed(gated, visible if where and filter_first else None)
-        return await _read(connection, _best(listed, visible, query, statistics, count), query)
+        return await _read(tx, _best(listed, visible, query, statistics, count), query)
 
     lists, complete = _choose_lists(statistics)
-    candidates = await read(lists, filter_first=bool(where) and await _is_narrow(connection, visible))
+    candidates = await read(lists, filter_first=bool(where) and await _is_narrow(tx, visible))
     if not complete and len({candidate.document_id for candidate in candidates}) < limit:
         # Common words, with a filter or an exclusion that lets few through. Slow is better than missing.
         candidates = await read([*lists, _List(any_of(map(has, statistics.weights)), 0, _EVERY)], filter_first=True)
@@ -96,17 +96,17 @@ async def read_candidates(
 
 
 async def _few_with_a_phrase(
-    connection: AsyncConnection, gate: str, query: Query, visible: ColumnElement[bool], most: int
+    tx: Transaction, gate: str, query: Query, visible: ColumnElement[bool], most: int
 ) -> FromClause | None:
     """The matching documents' segments that have a quoted phrase. None if more than `most` segments have one."""
     has_one = _matches(all_of([gate, any_of(map(has_phrase, query.required))]))
     holding = select(Segment.document_id, Segment.first_passage).where(has_one)
-    segments = (await connection.execute(holding.limit(most + 1))).all()
+    segments = (await tx.session.execute(holding.limit(most + 1))).all()
     if len(segments) > most:
         return None
     ids = cast([segment.document_id for segment in segments], ARRAY(Uuid))
     matching = select(Document.id).where(Document.id == any_(ids), visible, *_tests(Document.id.expression, query))
-    kept = set(await connection.scalars(matching))
+    kept = set(await tx.session.scalars(matching))
     return (
         func.unnest(
             cast([id for id, _ in segments if id in kept], ARRAY(Uuid)),
@@ -117,8 +117,8 @@ async def _few_with_a_phrase(
     )
 
 
-async def _is_narrow(connection: AsyncConnection, visible: ColumnElement[bool]) -> bool:
-    return await connection.scalar(select(Document.id).where(visible).offset(_NARROW_FILTER).limit(1)) is None
+async def _is_narrow(tx: Transaction, visible: ColumnElement[bool]) -> bool:
+    return await tx.session.scalar(select(Document.id).where(visible).offset(_NARROW_FILTER).limit(1)) is None
 
 
 def _choose_lists(statistics: Statistics) -> tuple[list[_List], bool]:
@@ -201,14 +201,14 @@ def _matches(tsquery: str) -> ColumnElement[bool]:
     return Segment.vector.bool_op("@@")(cast(cast(tsquery, Text), TSQUERY))
 
 
-async def _read(connection: AsyncConnection, chosen: FromClause, query: Query) -> list[Candidate]:
+async def _read(tx: Transaction, chosen: FromClause, query: Query) -> list[Candidate]:
     lexemes = [DIVIDER, *query.terms, *(lexeme for phrase in query.required for lexeme, _ in phrase)]
     marked = func.setweight(Segment.vector, literal_column("'A'"), cast(lexemes, ARRAY(Text)))
     vector = cast(func.ts_filter(marked, literal_column("'{a}'")), Text).label("vector")
     segments = select(Segment.document_id, Segment.first_passage, Segment.length, vector).join(
         chosen, (Segment.document_id == chosen.c.document_id) & (Segment.first_passage == chosen.c.first_passage)
     )
-    rows = await connection.execute(segments)
+    rows = await tx.session.execute(segments)
     return [Candidate(row.document_id, row.first_passage, row.length, _positions(row.vector)) for row in rows]
 
 

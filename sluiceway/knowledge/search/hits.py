@@ -3,13 +3,14 @@
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import ARRAY, Integer, Select, Uuid, cast, func, select, text
+from sqlalchemy import ARRAY, Integer, Select, Uuid, cast, func, select
 
 from models import Document, Passage
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
 from sluiceway.infra.inputs import refuse
 from sluiceway.infra.paging import limit_faults
+from sluiceway.infra.sql import Sql
 from sluiceway.knowledge import filters
 from sluiceway.knowledge.search.candidates import read_candidates
 from sluiceway.knowledge.search.query import read_query
@@ -18,7 +19,7 @@ from sluiceway.knowledge.search.snippets import snippet
 from sluiceway.knowledge.search.statistics import read_statistics
 
 # The planner does not know that a vector is dear to unpack, and would test each one of a small table.
-_PREFER_INDEXES = text("SET LOCAL enable_seqscan = off")
+_PREFER_INDEXES = Sql("SET LOCAL enable_seqscan = off")
 
 
 @dataclass(frozen=True)
@@ -35,19 +36,18 @@ class Hit:
 
 
 async def search(ctx: Context, workspace_id: UUID, typed: str, filter: filters.Filter, limit: int) -> list[Hit]:
-    """For a context that only reads: this ends its session's transaction."""
+    """For a context that only reads."""
     ctx.principal.require(workspace_id, Permission.DOCUMENTS_READ)
     refuse(limit_faults(limit))
     where = await filters.conditions(ctx, workspace_id, filter)
-    await ctx.session.close()
     # One snapshot, so that the statements agree with each other while a run is saving.
-    connection = await ctx.session.connection(execution_options={"isolation_level": "REPEATABLE READ"})
-    await connection.execute(_PREFER_INDEXES)
-    query = await read_query(connection, typed)
-    statistics = await read_statistics(connection, workspace_id, query.terms)
+    await ctx.db.begin_snapshot()
+    await ctx.db.run(_PREFER_INDEXES, {})
+    query = await read_query(ctx, typed)
+    statistics = await read_statistics(ctx, workspace_id, query.terms)
     if not statistics.weights:
         return []
-    candidates = await read_candidates(connection, workspace_id, query, statistics, where, limit)
+    candidates = await read_candidates(ctx, workspace_id, query, statistics, where, limit)
     matches = rank(candidates, query, statistics)[:limit]
     rows = await ctx.session.execute(_passages_of(matches))
     return [

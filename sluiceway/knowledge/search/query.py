@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
-from sqlalchemy import text
-from sqlalchemy.ext.asyncio import AsyncConnection
-
+from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.knowledge import words
 
 MAX_QUERY_LENGTH = 1000
@@ -18,7 +17,7 @@ _SHORT_QUERY = 2
 _QUOTES = '"“”„«»「」'
 # A minus excludes only where it begins a word: not in `utf-8`, `--force` or `-5`.
 _CLAUSE = re.compile(rf"((?<!\S)-(?=[^\W\d]|[{_QUOTES}]))?(?:[{_QUOTES}]([^{_QUOTES}]*)[{_QUOTES}]|([^\s{_QUOTES}]+))")
-_STEM = text(f"""
+_STEM = Sql(f"""
     SELECT place, lexeme, position
     FROM unnest(CAST(:texts AS text[])) WITH ORDINALITY AS clause (words, place),
          unnest(to_tsvector('{words.STEMMER}', words)), unnest(positions) AS position
@@ -39,7 +38,7 @@ class Query:
     excluded: list[Phrase]
 
 
-async def read_query(connection: AsyncConnection, typed: str) -> Query:
+async def read_query(tx: Transaction, typed: str) -> Query:
     wanted: list[str] = []
     required: list[list[str]] = []
     excluded: list[list[str]] = []
@@ -52,7 +51,7 @@ async def read_query(connection: AsyncConnection, typed: str) -> Query:
             if quoted:
                 required.append(words.spell(written))
     loose = words.spell_loosely(wanted)
-    in_order, everything, *phrases = await _stem(connection, [words.spell(wanted), loose, *required, *excluded])
+    in_order, everything, *phrases = await _stem(tx, [words.spell(wanted), loose, *required, *excluded])
     lexemes = list(dict.fromkeys(lexeme for lexeme, _ in everything))
     telling = [lexeme for lexeme in lexemes if lexeme not in words.STOP_WORDS]
     terms = (telling if telling and len(lexemes) > _SHORT_QUERY else lexemes)[:_MAX_TERMS]
@@ -70,10 +69,10 @@ async def read_query(connection: AsyncConnection, typed: str) -> Query:
     )
 
 
-async def _stem(connection: AsyncConnection, clauses: list[list[str]]) -> list[Phrase]:
+async def _stem(tx: Transaction, clauses: list[list[str]]) -> list[Phrase]:
     phrases: list[Phrase] = [[] for _ in clauses]
-    for row in await connection.execute(_STEM, {"texts": [" ".join(clause) for clause in clauses]}):
-        phrases[row.place - 1].append((row.lexeme, row.position))
+    for row in await tx.db.rows(_STEM, {"texts": [" ".join(clause) for clause in clauses]}):
+        phrases[row["place"] - 1].append((row["lexeme"], row["position"]))
     return phrases
 
 

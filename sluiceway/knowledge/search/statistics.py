@@ -5,9 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from uuid import UUID
 
-from sqlalchemy import text
-from sqlalchemy.ext.asyncio import AsyncConnection
-
+from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Sql
 from sluiceway.knowledge import marks
 from sluiceway.knowledge.search.query import all_of, has
 
@@ -15,7 +14,7 @@ _MAX_SAMPLE = 2500
 # A term that the sample has less often than this is rare enough to be counted in full.
 _MIN_SIGHTINGS = 8
 
-_SAMPLE = text(f"""
+_SAMPLE = Sql(f"""
     SELECT level, size, mean_length FROM generate_series(0, {marks.MAX_SAMPLE_LEVEL}) AS level, LATERAL (
         SELECT count(*) AS size, CAST(avg(length) AS float) AS mean_length FROM (
             SELECT length FROM segments WHERE workspace_id = :workspace_id AND sample_level >= level
@@ -24,7 +23,7 @@ _SAMPLE = text(f"""
     ) AS sample
     WHERE size <= {_MAX_SAMPLE} LIMIT 1
 """)
-_FREQUENCIES = text(f"""
+_FREQUENCIES = Sql(f"""
     SELECT CASE WHEN :scale = 1 OR sightings >= {_MIN_SIGHTINGS} THEN sightings * :scale
                 ELSE (SELECT count(*) FROM segments WHERE vector @@ in_workspace) END
     FROM unnest(CAST(CAST(:in_sample AS text[]) AS tsquery[]), CAST(CAST(:in_workspace AS text[]) AS tsquery[]))
@@ -42,17 +41,17 @@ class Statistics:
     weights: Mapping[str, float]
 
 
-async def read_statistics(connection: AsyncConnection, workspace_id: UUID, terms: list[str]) -> Statistics:
-    sample = (await connection.execute(_SAMPLE, {"workspace_id": workspace_id})).one()
-    scale = marks.SAMPLE_STEP**sample.level
+async def read_statistics(tx: Transaction, workspace_id: UUID, terms: list[str]) -> Statistics:
+    [(sample_level, sample_size, mean_length)] = await tx.db.rows(_SAMPLE, {"workspace_id": workspace_id})
+    scale = marks.SAMPLE_STEP**sample_level
 
     def within(level: int) -> list[str]:
         return [all_of([has(marks.sample(workspace_id, level)), has(term)]) for term in terms]
 
-    counts = await connection.scalars(
-        _FREQUENCIES, {"scale": scale, "in_sample": within(sample.level), "in_workspace": within(0)}
+    counts = await tx.db.column(
+        _FREQUENCIES, {"scale": scale, "in_sample": within(sample_level), "in_workspace": within(0)}
     )
     frequencies = {term: count for term, count in zip(terms, counts, strict=True) if count}
-    size = sample.size * scale
+    size = sample_size * scale
     weights = {term: math.log(1 + (max(size - count, 0) + 0.5) / (count + 0.5)) for term, count in frequencies.items()}
-    return Statistics(sample.mean_length or 1, frequencies, weights)
+    return Statistics(mean_length or 1, frequencies, weights)

@@ -72,7 +72,7 @@ async def apply_pipeline(
     if not dry_run:
         return await _apply(ctx, workspace_id, definition, names, pipeline, before)
     # Only doing it meets every check. Nothing of it is kept or announced.
-    trial = Context(ctx.services, ctx.session, principal=ctx.principal)
+    trial = Context(ctx.services, ctx.db, principal=ctx.principal)
     savepoint = await ctx.session.begin_nested()
     applied = await _apply(trial, workspace_id, definition, names, pipeline, before)
     await savepoint.rollback()

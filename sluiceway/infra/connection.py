@@ -1,0 +1,145 @@
+"""One rule's way to the database. It takes a connection from the pool at the first statement.
+
+Queries that are built go through SQLAlchemy's session. Statements that are written by hand go straight to asyncpg,
+which takes a fifth of the time. Both share the connection, so its transaction is begun and ended here, and SQLAlchemy
+sees only autocommit.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any, TypeVar, cast
+
+import asyncpg
+import sqlalchemy
+from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
+from sqlalchemy.orm import Session
+from sqlalchemy.util import await_, greenlet_spawn
+
+from sluiceway.errors import Limit
+from sluiceway.infra.sql import Sql, Values
+
+T = TypeVar("T")
+
+
+class Connection:
+    def __init__(self, engine: AsyncEngine, *, begin: str | None = None, timeout: float | None = None) -> None:
+        """`begin` is sent ahead of the first statement. `timeout` is in seconds, for each statement.
+
+        The timeout is kept by the client, since behind a pooler a session's settings are not its own.
+        """
+        self._engine = engine.sync_engine
+        self._begin = begin
+        self._timeout = timeout
+        self._taken: sqlalchemy.Connection | None = None
+        self._driver: asyncpg.Connection[asyncpg.Record]
+        self._session: _Session | None = None
+
+    @property
+    def session(self) -> AsyncSession:
+        self._session = self._session or _Session(self)
+        return self._session
+
+    async def rows(self, sql: Sql, values: Values) -> list[Any]:
+        """Each is an `asyncpg.Record`. An enum's value comes as text."""
+        await self._flush()
+        return await self._in_time(lambda: self._guarded(self._driver.fetch(sql.text, *sql.arguments(values))))
+
+    async def column(self, sql: Sql, values: Values) -> list[Any]:
+        return [row[0] for row in await self.rows(sql, values)]
+
+    async def value(self, sql: Sql, values: Values) -> Any:
+        """None when there is no row."""
+        rows = await self.rows(sql, values)
+        return rows[0][0] if rows else None
+
+    async def run(self, sql: Sql, values: Values) -> None:
+        await self.rows(sql, values)
+
+    async def begin_snapshot(self) -> None:
+        """For a rule that only reads: from here on, its statements all see the same moment."""
+        await self._in_time(lambda: self._guarded(self._driver.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")))
+
+    async def commit(self) -> None:
+        await self._flush()
+        if self._taken and await self._guarded(self._driver.execute("COMMIT")) != "COMMIT":
+            raise RuntimeError("A statement failed unnoticed, so its transaction was rolled back")
+
+    async def release(self) -> None:
+        """Roll back what was not committed, and give the connection back. A later statement takes another."""
+        if self._taken:
+            await greenlet_spawn(self._give_back, self._taken)
+
+    async def _flush(self) -> None:
+        if self._session and (self._session.new or self._session.dirty or self._session.deleted):
+            await self._session.flush()
+
+    async def _in_time(self, statement: Callable[[], Awaitable[T]]) -> T:
+        # Waiting for a connection is no fault of the statement's.
+        if not self._taken:
+            await greenlet_spawn(self._take)
+        if self._timeout is None:
+            return await statement()
+        try:
+            async with asyncio.timeout(self._timeout):
+                return await statement()
+        except TimeoutError:
+            raise Limit(
+                f"The database took more than {self._timeout:g} s over this. Ask for less, or try again.",
+                limit="statementTimeout",
+            ) from None
+
+    async def _guarded(self, answer: Awaitable[T]) -> T:
+        """Unless Postgres has answered, nobody knows the state of the connection, so it is closed."""
+        try:
+            return await answer
+        except BaseException as error:
+            if self._taken and not isinstance(error, asyncpg.PostgresError):
+                await greenlet_spawn(self._taken.invalidate)
+            raise
+
+    def _take(self) -> sqlalchemy.Connection:
+        if not self._taken:
+            self._taken = self._engine.connect()
+            self._driver = cast(Any, self._taken.connection.driver_connection)
+            if self._begin:
+                await_(self._guarded(self._driver.execute(self._begin)))
+        # SQLAlchemy would take another in place of one that was lost, and go on outside the transaction.
+        if self._taken.invalidated:
+            raise ConnectionResetError("The connection to the database was lost")
+        return self._taken
+
+    def _give_back(self, taken: sqlalchemy.Connection) -> None:
+        try:
+            if self._session:
+                self._session.sync_session.close()
+            if not self._driver.is_closed() and self._driver.is_in_transaction():
+                await_(self._guarded(self._driver.execute("ROLLBACK")))
+        finally:
+            self._session = self._taken = None
+            if self._driver.is_closed() or self._driver.is_in_transaction():
+                taken.invalidate()
+            taken.close()
+
+
+class _SyncSession(Session):
+    take: Callable[[], sqlalchemy.Connection]
+
+    def get_bind(self, *_: Any, **__: Any) -> sqlalchemy.Connection:
+        return self.take()
+
+
+class _Session(AsyncSession):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(sync_session_class=_SyncSession)
+        cast(_SyncSession, self.sync_session).take = connection._take
+        self._in_time = connection._in_time
+
+    async def execute(self, *args: Any, **kwargs: Any) -> Any:
+        return await self._in_time(partial(super().execute, *args, **kwargs))
+
+    async def scalar(self, *args: Any, **kwargs: Any) -> Any:
+        return await self._in_time(partial(super().scalar, *args, **kwargs))
+
+    async def get(self, *args: Any, **kwargs: Any) -> Any:
+        return await self._in_time(partial(super().get, *args, **kwargs))

@@ -1,0 +1,52 @@
+"""Statements that are written by hand, and the rows of a table as they come back from one."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import Enum, text
+from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
+from sqlalchemy.sql.compiler import SQLCompiler
+
+from models import Base
+
+Model = TypeVar("Model", bound=Base)
+Values = Mapping[str, object]
+
+_DIALECT = PGDialect_asyncpg()  # type: ignore[no-untyped-call]
+
+
+class Sql:
+    """Its parameters are written `:name`. Their values go to asyncpg as they are, so JSON is passed as text."""
+
+    def __init__(self, statement: str) -> None:
+        compiled = SQLCompiler(_DIALECT, text(statement))
+        self.text = compiled.string
+        self._names = compiled.positiontup or []
+
+    def arguments(self, values: Values) -> list[object]:
+        return [values[name] for name in self._names]
+
+
+class Columns(Generic[Model]):
+    """A model's columns, but for the deferred ones."""
+
+    def __init__(self, model: type[Model]) -> None:
+        self._mapper = model.__mapper__
+        self.by_key = {each.key: each.columns[0] for each in self._mapper.column_attrs if not each.deferred}
+        types = {key: column.type for key, column in self.by_key.items()}
+        self._enums = {key: type.python_type for key, type in types.items() if isinstance(type, Enum)}
+
+    def __len__(self) -> int:
+        return len(self.by_key)
+
+    def of(self, alias: str) -> str:
+        return ", ".join(f"{alias}.{column.name}" for column in self.by_key.values())
+
+    def read(self, row: Sequence[Any]) -> Model:
+        """From a row that starts with them. The instance is in no session: a change to it is never written."""
+        instance: Model = self._mapper.class_manager.new_instance()
+        values = vars(instance)
+        values.update(zip(self.by_key, row, strict=False))
+        for key, enum in self._enums.items():
+            values[key] = values[key] and enum(values[key])
+        return instance

@@ -1,0 +1,86 @@
+import asyncio
+from contextlib import suppress
+from uuid import uuid4
+
+import asyncpg
+import pytest
+from sqlalchemy import func, select
+
+from models import User
+from sluiceway.infra.database import is_outage
+from sluiceway.infra.sql import Sql
+from tests.support.waiting import eventually
+
+ADD_USER = Sql("INSERT INTO users (id, email) VALUES (gen_random_uuid(), :email)")
+COUNT_USERS = Sql("SELECT count(*) FROM users WHERE email = ANY(:emails)")
+BACKEND = Sql("SELECT pg_backend_pid()")
+WAIT_OF = Sql("SELECT coalesce(wait_event, '') FROM pg_stat_activity WHERE pid = :pid")
+
+
+@pytest.fixture
+def emails():
+    return [f"{uuid4().hex}@example.com" for _ in range(2)]
+
+
+async def stored(stack, emails):
+    return await stack.services.read(lambda tx: tx.db.value(COUNT_USERS, {"emails": emails}))
+
+
+@pytest.mark.parametrize("fails", [False, True])
+async def test_built_and_written_statements_see_each_other_and_land_together(stack, emails, fails):
+    async def rule(tx):
+        await tx.db.run(ADD_USER, {"email": emails[0]})
+        assert await tx.session.scalar(select(func.count()).where(User.email.in_(emails))) == 1
+        tx.session.add(User(email=emails[1]))
+        assert await tx.db.value(COUNT_USERS, {"emails": emails}) == 2
+        assert await stored(stack, emails) == 0
+        if fails:
+            raise LookupError
+
+    with suppress(LookupError):
+        await stack.services.write(rule)
+    assert await stored(stack, emails) == (0 if fails else 2)
+
+
+async def test_a_rule_that_overlooks_a_failed_statement_does_not_pass_for_committed(stack, emails):
+    async def rule(tx):
+        for _ in range(2):
+            with suppress(asyncpg.UniqueViolationError):
+                await tx.db.run(ADD_USER, {"email": emails[0]})
+
+    with pytest.raises(RuntimeError, match="rolled back"):
+        await stack.services.write(rule)
+    assert await stored(stack, emails) == 0
+
+
+async def test_a_cancelled_rule_ends_its_statement_and_writes_nothing(stack, emails):
+    backend = asyncio.Future()
+
+    async def rule(tx):
+        await tx.db.run(ADD_USER, {"email": emails[0]})
+        backend.set_result(await tx.db.value(BACKEND, {}))
+        await tx.db.run(Sql("SELECT pg_sleep(600)"), {})
+
+    async def waits_for(event):
+        return await stack.services.read(lambda tx: tx.db.value(WAIT_OF, {"pid": backend.result()})) == event
+
+    writing = asyncio.create_task(stack.services.write(rule))
+    await backend
+    await eventually(lambda: waits_for("PgSleep"))
+    writing.cancel()
+    await asyncio.wait([writing])
+    await eventually(lambda: waits_for(None))
+    assert await stored(stack, emails) == 0
+
+
+async def test_after_its_connection_is_lost_a_rule_does_not_go_on_outside_its_transaction(stack, emails):
+    async def rule(tx):
+        with suppress(Exception):
+            await tx.session.execute(select(func.pg_terminate_backend(func.pg_backend_pid())))
+        await tx.session.rollback()
+        tx.session.add(User(email=emails[0]))
+
+    with pytest.raises(Exception) as lost:
+        await stack.services.write(rule)
+    assert is_outage(lost.value)
+    assert await stored(stack, emails) == 0
