@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from sluiceway.knowledge import sections, words
-from sluiceway.knowledge.words import DIVIDER
+from sluiceway.knowledge.words import DIVIDER, GAP
 
 # Up to this many characters, splitting costs less than a trip to another process.
 INLINE_LIMIT = 16_000
@@ -15,6 +15,7 @@ INLINE_LIMIT = 16_000
 _MAX_SEGMENT_WORDS = 2500
 _MAX_REPEATS = 250
 _MAX_TITLE_LENGTH = 300
+_UNTELLING = words.STOP_WORDS | {DIVIDER, GAP}
 
 
 @dataclass(frozen=True)
@@ -76,7 +77,7 @@ def _groups(markdown: str) -> Iterator[tuple[list[_Spelled], Counter[str]]]:
 
 
 def _segment(title_words: list[str], group: list[_Spelled], counts: Counter[str]) -> Segment:
-    length = counts.total() - counts[DIVIDER] + len(title_words)
+    length = counts.total() - counts[DIVIDER] - counts[GAP] + len(title_words)
     often = 2 + length // 600
     leading = {*title_words, *(word for word, count in counts.items() if count >= 2 * often)}
     frequent = leading.union(
@@ -85,6 +86,6 @@ def _segment(title_words: list[str], group: list[_Spelled], counts: Counter[str]
     return Segment(
         words=" ".join(chain(title_words, *(passage.words for passage in group))),
         length=length,
-        frequent=" ".join(frequent - words.STOP_WORDS - {DIVIDER}),
-        leading=" ".join(leading - words.STOP_WORDS - {DIVIDER}),
+        frequent=" ".join(frequent - _UNTELLING),
+        leading=" ".join(leading - _UNTELLING),
     )

@@ -15,6 +15,8 @@ STEMMER = "pg_catalog.russian"
 # A segment reads: title, then heading and text of each passage, with this after every one of them. So a word's
 # position tells where it stands, and no phrase reaches from one to the next.
 DIVIDER = "z0divider"
+# The stemmer drops it, which leaves a position empty. No word is spelled so, as `_KEPT` has this one.
+GAP = "a"
 
 _MAX_WORD_LENGTH = 64
 _MAX_CACHED = 50_000
@@ -67,7 +69,7 @@ def spell_loosely(written: list[str]) -> list[str]:
 
 
 def spell_humps(written: list[str]) -> list[str]:
-    """The parts of names like `OrderedDict`."""
+    """The parts of names like `OrderedDict`. A gap before each name keeps a phrase from reaching into it."""
     return list(chain.from_iterable(map(_HUMP_SPELLINGS.__getitem__, dict.fromkeys(written))))
 
 
@@ -83,7 +85,7 @@ def offset_of(text: str, word_number: int) -> int:
 
 def _spell_humps(word: str) -> tuple[str, ...]:
     humps = _HUMP.findall(word) if word.isascii() and word.isalpha() and len(word) <= _MAX_WORD_LENGTH else []
-    return tuple(spell(humps)) if len(humps) > 1 else ()
+    return (GAP, *spell(humps)) if len(humps) > 1 else ()
 
 
 def _spell(word: str) -> tuple[str, ...]:

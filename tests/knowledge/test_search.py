@@ -113,6 +113,14 @@ async def test_identifiers_are_found_by_their_parts_and_best_when_whole(kb):
     assert await kb.found("hidden") == []
 
 
+async def test_a_phrase_matches_the_parts_of_one_name_and_not_of_two(kb):
+    await kb.fill(names="Give a TimeZone, a DataFrame and a walrus.")
+    assert await kb.found('"time zone"') == await kb.found('"data frame"') == ["names"]
+    for phrase in '"zone data"', '"zone a data"', '"walrus time"':
+        assert await kb.found(phrase) == [], phrase
+    assert await kb.found('walrus -"zone data"') == ["names"]
+
+
 async def test_other_languages_are_found(kb):
     await kb.fill(
         french="Le café de l'été",
