@@ -5,17 +5,20 @@ from typing import Annotated
 from models import Json
 from server.mcp.api import Api
 from server.mcp.arguments import BaseRevision, Offset, PipelineId, WorkspaceId, shaped_as
-from server.mcp.tool import Effect, Tool
+from server.mcp.bounds import bounded
+from server.mcp.tool import UNCUT, Effect, Tool
 from server.mcp.workspace import workspace_id
 from sluiceway.infra.inputs import JsonModel
 
 _NODES_AT_ONCE = 40
 _PREVIEW_EXCERPT = 200
+_READ_THE_FLOW = "get_pipeline gives the flow in parts: raise its `offset` by the number of nodes that you got."
 
 _NODE = "id type name params outputHandles { name label }"
 _EDGE = "id source sourceHandle target"
 _VERDICT = """
-    editRevision valid errors { nodes { nodeId field message } edges pipeline } unwiredHandles { nodeId handle label }
+    editRevision valid errors { nodes { nodeId field message } edgeErrors { edgeId message } pipeline }
+    unwiredHandles { nodeId handle label }
 """
 _SETTINGS = f"""
     id name config saveToKb scheduleCron scheduleTimezone enabled nextScheduledAt timeLimitSeconds
@@ -46,13 +49,23 @@ class GetPipeline(JsonModel):
 
 
 async def get_pipeline(api: Api, arguments: GetPipeline) -> Json:
-    """Gives a pipeline's settings, its flow, and what keeps it from running. `nodes` has 40 of `totalNodes` from
-    `offset` on, and `edges` the edges that leave them.
+    """Gives a pipeline's settings, its flow, and what keeps it from running. `nodes` has up to 40 of `totalNodes`
+    from `offset` on, and `edges` the edges that leave them.
     """
     pipeline: Json = await api(f"query ($id: ID!) {{ pipeline(id: $id) {{ {_PIPELINE} }} }}", id=arguments.pipeline_id)
     nodes = pipeline["nodes"][arguments.offset :][:_NODES_AT_ONCE]
-    place = {node["id"]: index for index, node in enumerate(nodes)}
-    edges = sorted((edge for edge in pipeline["edges"] if edge["source"] in place), key=lambda e: place[e["source"]])
+    while True:
+        part = _with_only(nodes, pipeline)
+        answer = bounded(part, f"{_READ_THE_FLOW} {UNCUT}")
+        # No later offset gives the edges of these nodes, so the nodes give way.
+        if len(nodes) <= 1 or len(answer.get("edges", ())) == len(part["edges"]):
+            return answer
+        nodes = nodes[: len(nodes) // 2]
+
+
+def _with_only(nodes: list[Json], pipeline: Json) -> Json:
+    ids = {node["id"] for node in nodes}
+    edges = [edge for edge in pipeline["edges"] if edge["source"] in ids]
     return pipeline | {"nodes": nodes, "edges": edges, "totalNodes": len(pipeline["nodes"])}
 
 
@@ -132,8 +145,6 @@ async def preview_pipeline(api: Api, arguments: PreviewPipeline) -> Json:
         step["document"]["beginning"] = step["document"].pop("markdown")[:_PREVIEW_EXCERPT]
     return preview
 
-
-_READ_THE_FLOW = "get_pipeline gives the flow in parts: raise its `offset` by the number of nodes that you got."
 
 TOOLS = [
     Tool(create_pipeline, Effect.ADDS),

@@ -16,7 +16,7 @@ from sluiceway.infra.inputs import JsonModel, model_faults, refuse
 
 Work = Callable[[Api, Any], Awaitable[Json]]
 
-_UNCUT = "The GraphQL API at /graphql gives the same fields uncut."
+UNCUT = "The GraphQL API at /graphql gives the same fields uncut."
 _FIXES = {
     "INVALID": "Correct what `fields` names, and call again. list_types has the keys of each config and of each "
     "node's params; get_pipeline has a flow's ids, handles and errors.",
@@ -79,7 +79,7 @@ class Tool:
         except Refusal as refusal:
             return _refusal(str(refusal), {"code": refusal.code, **refusal.extensions}), True
         withheld = {"withheld": api.withheld} if api.withheld else {}
-        return bounded(answer | withheld, f"{self.rest} {_UNCUT}".strip()), False
+        return bounded(answer | withheld, f"{self.rest} {UNCUT}".strip()), False
 
 
 def _refusal(message: str, extensions: Json) -> Json:

@@ -219,6 +219,33 @@ async def test_a_large_flow_is_cut_and_can_be_read_to_its_end(api, connect):
         assert len(set(ids)) == len(ids) == 122
 
 
+async def test_each_part_of_a_flow_has_every_edge_that_leaves_its_nodes(api, connect):
+    pipeline = await api.pipeline()
+    params = {"field": "key", "keywords": [f"word{number}" for number in range(12)]}
+    edits = [{"addNode": {"type": "Router", "name": f"R{router}", "params": params}} for router in range(20)]
+    edits += [
+        {"addEdge": {"source": f"R{router}", "sourceHandle": f"output_{output}", "target": "end"}}
+        for router in range(20)
+        for output in range(12)
+    ]
+    async with connect(api) as agent:
+        await agent("edit_flow", pipelineId=pipeline.id, edits=edits)
+        offset, edge_ids = 0, set()
+        while (part := await agent("get_pipeline", pipelineId=pipeline.id, offset=offset)).nodes:
+            offset += len(part.nodes)
+            edge_ids |= {edge.id for edge in part.edges}
+        assert (offset, len(edge_ids)) == (22, 241)
+
+
+async def test_a_faulty_edge_comes_with_its_reason(api, connect):
+    pipeline = await api.pipeline()
+    edits = [{"addNode": {"type": "Label", "name": "Tag"}}, {"addEdge": {"source": "start", "target": "Tag"}}]
+    async with connect(api) as agent:
+        edited = await agent("edit_flow", pipelineId=pipeline.id, edits=edits)
+    assert [error.edgeId for error in edited.errors.edgeErrors] == [edge.id for edge in edited.edges]
+    assert "with another edge" in edited.errors.edgeErrors[0].message
+
+
 @pytest.mark.parametrize(
     "value",
     [
