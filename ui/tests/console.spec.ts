@@ -53,14 +53,15 @@ test("a newcomer creates a pipeline, routes it, watches it run, and searches", a
 });
 
 test("options come from the connector's schema, and a refusal leaves nothing behind", async ({ page, api, site }) => {
-  await page.goto(api.link);
+  const editor = await api.narrowedTo(api.workspaceId, ["CONNECTORS_CREATE", "CONNECTORS_READ", "CONNECTORS_UPDATE"]);
+  await page.goto(editor.link);
   await field(page, "URL").fill(site.url);
   await button(page, "Options").click();
   await field(page, "Max pages").fill("2");
   await field(page, "Schedule").fill("every day");
   await expect(field(page, "Schedule")).toHaveAttribute("aria-invalid", "true");
   await button(page, "Create pipeline").click();
-  await expect(page.getByRole("alert")).toContainText("scheduleCron");
+  await expect(page.getByRole("alert")).toContainText("schedule.cron");
 
   await field(page, "Schedule").fill("0 6 1 1 *");
   await expect(page.getByText(/^Next: /)).toBeVisible();
@@ -118,6 +119,14 @@ test("wires go around the nodes that lie in their way, forwards and backwards", 
       .filter(({ x, y }) => boxes.some((box) => box.left < x && x < box.right && box.top < y && y < box.bottom)).length;
   }
   await expect.poll(() => wires.evaluateAll(hiddenPoints)).toBe(0);
+});
+
+test("a faulty wire is marked, and its reason is given", async ({ page, api, site }) => {
+  const id = await api.pipeline(site.url);
+  await api.edit(id, { addNode: { type: "Label", name: "Tag" } }, { addEdge: { source: "start", target: "Tag" } });
+  await openPipeline(page, api, id);
+  await expect(page.locator(".react-flow__edge.faulty")).toHaveCount(2);
+  await expect(page.getByText(/^Start → Tag: it shares output/)).toBeVisible();
 });
 
 test("a run with warnings has their colour among the bars", async ({ page, api, site }) => {
@@ -235,6 +244,28 @@ test("it catches up on what happened while it was disconnected", async ({ page, 
   await expect(link(page, "Made meanwhile")).toBeVisible();
   await expect(page.getByText("Disconnected")).toBeHidden();
 });
+
+for (const when of ["at once", "after a result"]) {
+  test(`a subscription that is refused as unavailable ${when} is tried again`, async ({ page, api, site }) => {
+    const errors = [{ message: "The database is not available.", extensions: { code: "UNAVAILABLE" } }];
+    let isAway = true;
+    await page.routeWebSocket(/graphql/, (socket) => {
+      const server = socket.connectToServer();
+      socket.onMessage((text) => {
+        const { id, payload } = JSON.parse(String(text));
+        if (!isAway || payload?.operationName !== "PipelineChanged") return server.send(text);
+        isAway = false;
+        const send = (type: string, payload?: object) => socket.send(JSON.stringify({ id, type, payload }));
+        if (when === "at once") return send("error", errors);
+        send("next", { data: null, errors });
+        send("complete");
+      });
+    });
+    await openPipeline(page, api, await api.pipeline(site.url));
+    await expect(node(page, "Start")).toBeVisible();
+    expect(isAway).toBe(false);
+  });
+}
 
 test("it says what a token may not do, and offers only what it may", async ({ page, api, site }) => {
   await api.pipeline(site.url);

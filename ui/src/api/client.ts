@@ -1,6 +1,6 @@
 import { Client, fetchExchange, subscriptionExchange, type AnyVariables, type TypedDocumentNode } from "urql";
 import { httpUrl } from "./endpoint";
-import { socket } from "./socket";
+import { subscribe } from "./socket";
 import { authorization } from "./token";
 
 // No cache: a view reads again when the server says that something changed.
@@ -11,7 +11,7 @@ export const client = new Client({
   exchanges: [
     subscriptionExchange({
       forwardSubscription: (request) => ({
-        subscribe: (sink) => ({ unsubscribe: socket.subscribe({ ...request, query: request.query ?? "" }, sink) }),
+        subscribe: (sink) => ({ unsubscribe: subscribe({ ...request, query: request.query ?? "" }, sink) }),
       }),
     }),
     fetchExchange,

@@ -5,6 +5,8 @@ export type Faults = Record<string, string>;
 
 const firstOf = (error?: Error) => (error instanceof CombinedError ? error.graphQLErrors[0] : undefined);
 
+export const codeOf = (error: Error) => firstOf(error)?.extensions.code;
+
 export const faultsOf = (error?: Error) => (firstOf(error)?.extensions.fields ?? {}) as Faults;
 
 export function messageOf(error: Error): string {

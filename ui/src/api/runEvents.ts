@@ -1,6 +1,6 @@
 import { print } from "graphql";
 import { RunEventsDocument, type RunEventsSubscription, type RunEventsSubscriptionVariables } from "./generated";
-import { socket } from "./socket";
+import { subscribe } from "./socket";
 
 export type RunEvent = RunEventsSubscription["runEvents"];
 
@@ -16,10 +16,10 @@ export function followRunEvents(
   const variables = { ...start };
   let retry: number | undefined;
   let isStopped = false;
-  let unsubscribe = subscribe();
+  let unsubscribe = follow();
 
-  function subscribe() {
-    return socket.subscribe<RunEventsSubscription>(
+  function follow() {
+    return subscribe<RunEventsSubscription>(
       { query: print(RunEventsDocument), variables },
       {
         next({ data }) {
@@ -38,7 +38,7 @@ export function followRunEvents(
     if (isStopped) return;
     retry = window.setTimeout(() => {
       variables.after = null;
-      unsubscribe = subscribe();
+      unsubscribe = follow();
       onGap();
     }, RETRY_MS);
   }

@@ -47,7 +47,7 @@ export function Canvas({ pipeline, run, selectedId, onSelect, onEdit }: Props) {
     data: { boxes },
     selected: edge.id === selectedEdgeId,
     animated: run?.status === "RUNNING",
-    className: pipeline.errors.edges.includes(edge.id) ? "faulty" : undefined,
+    className: pipeline.errors.edgeErrors.some(({ edgeId }) => edgeId === edge.id) ? "faulty" : undefined,
   }));
 
   async function move(id: string, position: XYPosition, isDropped: boolean) {

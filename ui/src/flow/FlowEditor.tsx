@@ -22,6 +22,16 @@ import { useEditor } from "./useEditor";
 
 type Props = { pushed: OpenPipelineFragment; nodeTypes: NodeTypesQuery["nodeTypes"]; runs: RunBarFragment[] };
 
+/** Those that no node's card shows. Edges are told of here, because one on a missing handle cannot be drawn. */
+function faultsOfFlow({ nodes, edges, errors }: OpenPipelineFragment): string[] {
+  const nameOf = (nodeId: string) => nodes.find(({ id }) => id === nodeId)!.name;
+  const ofEdges = errors.edgeErrors.map(({ edgeId, message }) => {
+    const { source, target } = edges.find(({ id }) => id === edgeId)!;
+    return `${nameOf(source)} → ${nameOf(target)}: ${message}`;
+  });
+  return [...new Set([...errors.pipeline, ...ofEdges])];
+}
+
 export function FlowEditor({ pushed, nodeTypes, runs }: Props) {
   const editor = useEditor(pushed);
   const { pipeline } = editor;
@@ -69,7 +79,7 @@ export function FlowEditor({ pushed, nodeTypes, runs }: Props) {
             </div>
           )}
           <Refusal error={editing.error} />
-          {pipeline.errors.pipeline.map((message) => (
+          {faultsOfFlow(pipeline).map((message) => (
             <Notice key={message} tone="bad">
               {message}
             </Notice>
