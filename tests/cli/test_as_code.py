@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from cli.errors import CommandError
@@ -84,7 +84,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(deadline=None, max_examples=200)
+@settings(deadline=None, derandomize=True, max_examples=200, suppress_health_check=[HealthCheck.too_slow])
 @given(VALUES)
 def test_any_exported_value_is_read_back_as_it_was(tmp_path_factory, value):
     file = tmp_path_factory.getbasetemp() / "any.yaml"

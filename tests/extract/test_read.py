@@ -28,15 +28,14 @@ def test_an_empty_feed_is_empty_and_a_broken_one_fails():
         read(b"<rss><channel><tit", name=FEED_URL)
 
 
-@pytest.mark.parametrize("reference", ["&#0;", "&#xD800;", "&#99999999999;", "\0"])
-def test_an_impossible_character_never_comes_out_of_a_feed(reference):
-    try:
-        urls = read(
-            f"<rss><channel><item><link>/a{reference}</link></item></channel></rss>".encode(), name=FEED_URL
-        ).urls
-    except Unreadable:
-        return
-    assert b"\0" not in "".join(urls).encode()
+def test_an_impossible_character_never_comes_out_of_a_feed():
+    def feed_with(text):
+        return read(f"<rss><channel><item><link>/a{text}</link></item></channel></rss>".encode(), name=FEED_URL)
+
+    assert feed_with("&#0;").urls == feed_with("\0").urls == ("https://example.com/a",)
+    for reference in "&#xD800;", "&#99999999999;":
+        with pytest.raises(Unreadable, match="the feed is malformed"):
+            feed_with(reference)
 
 
 def test_bytes_that_name_a_file_are_only_text(tmp_path):

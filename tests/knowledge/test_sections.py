@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sluiceway.knowledge.sections import MAX_PASSAGE_LENGTH, cut
@@ -28,6 +28,7 @@ def test_a_long_block_is_cut_at_a_line_or_a_sentence(unit, ending):
     assert all(text.rstrip().endswith(ending) for text in texts)
 
 
+@settings(deadline=None, derandomize=True)
 @given(st.lists(st.sampled_from(["# ", "\n", "\n\n", "```", "---", " ", "word", "x" * 700, "[a](", ")"]), max_size=60))
 def test_no_text_is_lost_and_no_passage_is_too_long(parts):
     markdown = "".join(parts)

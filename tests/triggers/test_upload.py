@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 from sluiceway.execution import upkeep
+from tests.flow.editor import FIRST_EDGE
 from tests.support import eventually
 from tests.support.reports import CANCEL, UPDATE, counts, warnings
 from tests.support.uploads import filed, new_folder, reasons, refused, stored, submit, texts, upload
@@ -12,22 +13,10 @@ PIPELINES = """query ($id: ID!) { workspace(id: $id) {
 } }"""
 MOVE = "mutation ($id: ID!, $to: ID) { moveDocument(id: $id, folderId: $to) { id } }"
 DELETE = "mutation ($id: ID!, $forGood: Boolean! = false) { deleteDocument(id: $id, permanently: $forGood) }"
-
-
-async def insert_node(api, pipeline_id, type, params):
-    """Put the node between Start and End."""
-    edge = (await api("query ($id: ID!) { pipeline(id: $id) { edges { id source target } } }", id=pipeline_id)).edges[0]
-    add = "mutation ($id: ID!, $input: AddNodeInput!) { addNode(pipelineId: $id, input: $input) { node { id } } }"
-    node = (await api(add, id=pipeline_id, input={"type": type, "params": params})).node
-    await cut(api, pipeline_id, edge.id)
-    wire = "mutation ($id: ID!, $input: AddEdgeInput!) { addEdge(pipelineId: $id, input: $input) { edge { id } } }"
-    await api(wire, id=pipeline_id, input={"source": edge.source, "target": node.id})
-    return (await api(wire, id=pipeline_id, input={"source": node.id, "target": edge.target})).edge.id
-
-
-async def cut(api, pipeline_id, edge_id):
-    mutation = "mutation ($id: ID!, $edge: ID!) { deleteEdge(pipelineId: $id, edgeId: $edge) { __typename } }"
-    await api(mutation, id=pipeline_id, edge=edge_id)
+SPLICE = """mutation ($id: ID!, $params: JSON) {
+    addNode(pipelineId: $id, input: {type: "Label", params: $params, spliceInto: "FIRST"}) { pipeline { edges { id } } }
+}""".replace("FIRST", FIRST_EDGE)
+CUT = "mutation ($id: ID!, $edge: ID!) { deleteEdge(pipelineId: $id, edgeId: $edge) { __typename } }"
 
 
 async def test_files_become_documents_that_search_finds(api):
@@ -115,13 +104,13 @@ async def test_a_moved_document_is_a_namesake_where_it_now_is(api):
 
 async def test_its_flow_can_be_edited_and_applies_to_a_file_that_comes_again(api):
     pipeline_id = (await upload(api, ("a.txt", "Words"))).pipeline.id
-    last_edge = await insert_node(api, pipeline_id, "Label", {"folderId": await new_folder(api, "Inbox")})
+    spliced = await api(SPLICE, id=pipeline_id, params={"folderId": await new_folder(api, "Inbox")})
 
     assert counts(await upload(api, ("a.txt", "Words"))) == {"saved": 1}
     assert counts(await upload(api, ("a.txt", "Words"))) == {"unchanged": 1}
     assert await texts(api) == {"Inbox/a.txt": "Words"}
 
-    await cut(api, pipeline_id, last_edge)
+    await api(CUT, id=pipeline_id, edge=spliced.pipeline.edges[-1].id)
     assert (await refused(submit(api, ("b.txt", "More")))).code == "INVALID"
 
 
@@ -191,7 +180,8 @@ async def test_an_original_lasts_as_long_as_its_document(own_stack):
         id=api.workspace_id,
     )
     await upkeep.trim(stack.services, datetime.now(UTC) + timedelta(days=29))
-    assert stored(stack, api) == [2, 3]
+    # The worker trims too, and may have been first.
+    await eventually(lambda: stored(stack, api) == [2, 3])
     assert (await api.get(documents["removed.txt"].original.url)).status == 404
 
     await upkeep.trim(stack.services, datetime.now(UTC) + timedelta(days=31))
