@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import asyncpg
 import sqlalchemy
 from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
-from sqlalchemy.orm import Session
+from sqlalchemy.orm import Session, SessionTransaction
 from sqlalchemy.util import await_, greenlet_spawn
 
 from sluiceway.errors import Limit
@@ -24,9 +24,10 @@ T = TypeVar("T")
 
 class Connection:
     def __init__(self, engine: AsyncEngine, *, begin: str | None = None, timeout: float | None = None) -> None:
-        """`begin` is sent ahead of the first statement. `timeout` is in seconds, for each statement.
+        """`begin` is sent ahead of the first statement. Without it, a change to a row object is never written.
 
-        The timeout is kept by the client, since behind a pooler a session's settings are not its own.
+        `timeout` is in seconds, for each statement. It is kept by the client, since behind a pooler a session's
+        settings are not its own.
         """
         self._engine = engine.sync_engine
         self._begin = begin
@@ -71,8 +72,9 @@ class Connection:
             await greenlet_spawn(self._give_back, self._taken)
 
     async def _flush(self) -> None:
-        if self._session and (self._session.new or self._session.dirty or self._session.deleted):
-            await self._session.flush()
+        session = self._session
+        if self._begin and session and (session.new or session.dirty or session.deleted):
+            await session.flush()
 
     async def _in_time(self, statement: Callable[[], Awaitable[T]]) -> T:
         # Waiting for a connection is no fault of the statement's.
@@ -106,7 +108,7 @@ class Connection:
                 await_(self._guarded(self._driver.execute(self._begin)))
         # SQLAlchemy would take another in place of one that was lost, and go on outside the transaction.
         if self._taken.invalidated:
-            raise ConnectionResetError("The connection to the database was lost")
+            raise asyncpg.ConnectionDoesNotExistError("The connection to the database was lost")
         return self._taken
 
     def _give_back(self, taken: sqlalchemy.Connection) -> None:
@@ -128,10 +130,16 @@ class _SyncSession(Session):
     def get_bind(self, *_: Any, **__: Any) -> sqlalchemy.Connection:
         return self.take()
 
+    def begin_nested(self) -> SessionTransaction:
+        savepoint = super().begin_nested()
+        # SQLAlchemy puts SAVEPOINT off until its own next statement, so one that is written by hand would escape it.
+        self.connection()
+        return savepoint
+
 
 class _Session(AsyncSession):
     def __init__(self, connection: Connection) -> None:
-        super().__init__(sync_session_class=_SyncSession)
+        super().__init__(sync_session_class=_SyncSession, autoflush=bool(connection._begin))
         cast(_SyncSession, self.sync_session).take = connection._take
         self._in_time = connection._in_time
 

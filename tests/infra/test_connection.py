@@ -1,5 +1,7 @@
 import asyncio
 from contextlib import suppress
+from functools import partial
+from itertools import count
 from uuid import uuid4
 
 import asyncpg
@@ -8,12 +10,14 @@ from sqlalchemy import func, select
 
 from models import User
 from sluiceway.infra.database import is_outage
+from sluiceway.infra.services import open_services
 from sluiceway.infra.sql import Sql
 from tests.support.waiting import eventually
 
 ADD_USER = Sql("INSERT INTO users (id, email) VALUES (gen_random_uuid(), :email)")
 COUNT_USERS = Sql("SELECT count(*) FROM users WHERE email = ANY(:emails)")
 BACKEND = Sql("SELECT pg_backend_pid()")
+HAS_NO_WRITES = Sql("SELECT txid_current_if_assigned() IS NULL")
 WAIT_OF = Sql("SELECT coalesce(wait_event, '') FROM pg_stat_activity WHERE pid = :pid")
 
 
@@ -84,3 +88,75 @@ async def test_after_its_connection_is_lost_a_rule_does_not_go_on_outside_its_tr
         await stack.services.write(rule)
     assert is_outage(lost.value)
     assert await stored(stack, emails) == 0
+
+
+async def test_a_savepoint_takes_back_written_statements_and_their_failure(stack, emails):
+    async def rule(tx):
+        await tx.db.run(ADD_USER, {"email": emails[0]})
+        with pytest.raises(asyncpg.UniqueViolationError):
+            async with tx.session.begin_nested():
+                for email in reversed(emails):
+                    await tx.db.run(ADD_USER, {"email": email})
+
+    await stack.services.write(rule)
+    assert (await stored(stack, emails[:1]), await stored(stack, emails[1:])) == (1, 0)
+
+
+async def test_a_rule_that_reads_writes_no_change_to_a_row(stack, emails):
+    async def rule(tx):
+        user = await tx.session.scalar(select(User).where(User.email == emails[0]))
+        user.email = emails[1]
+        await tx.session.scalar(select(1))
+        await tx.db.value(BACKEND, {})
+
+    await stack.services.write(lambda tx: tx.db.run(ADD_USER, {"email": emails[0]}))
+    await stack.services.read(rule)
+    assert await stored(stack, emails[1:]) == 0
+
+
+@pytest.mark.parametrize("ending", ["commits", "fails", "is cut off"])
+@pytest.mark.parametrize("insists", [False, True])
+async def test_wherever_a_rule_is_cancelled_its_connection_comes_back_clean(stack, ending, insists):
+    async def rule(tx, emails):
+        await tx.db.run(ADD_USER, {"email": emails[0]})
+        tx.session.add(User(email=emails[1]))
+        await tx.session.flush()
+        if ending == "is cut off":
+            await tx.db.run(Sql("SELECT pg_terminate_backend(pg_backend_pid())"), {})
+        if ending == "fails":
+            raise LookupError
+
+    async with open_services(stack.settings) as services:
+        for waits in count():
+            emails = [f"{uuid4().hex}@example.com" for _ in range(2)]
+            await services.read(lambda tx: tx.db.value(BACKEND, {}))
+            writing = Cancelling(services.write(rule, emails), waits, insists)
+            await asyncio.gather(writing, return_exceptions=True)
+            assert services.engine.pool.checkedout() == 0
+            assert await services.read(lambda tx: tx.db.value(HAS_NO_WRITES, {}))
+            assert await stored(stack, emails) in ((0, 2) if ending == "commits" else (0,))
+            if not writing.has_cancelled:
+                break
+
+
+class Cancelling:
+    """Awaits the work, and cancels it after so many of its waits. If it insists, at each later one too."""
+
+    def __init__(self, work, waits, insists):
+        self._work, self._waits, self._insists = work, waits, insists
+        self.has_cancelled = False
+
+    def __await__(self):
+        resume = partial(self._work.send, None)
+        for done in count():
+            try:
+                future = resume()
+            except StopIteration as end:
+                return end.value
+            if done == self._waits or (self.has_cancelled and self._insists):
+                self.has_cancelled = asyncio.current_task().cancel()
+            try:
+                yield future
+                resume = partial(self._work.send, None)
+            except BaseException as error:
+                resume = partial(self._work.throw, error)
