@@ -44,9 +44,10 @@ class Executor(StrawberryGraphQLCoreExecutionContext):
     ) -> AwaitableOrValue[list[Any]]:
         type = get_nullable_type(item_type)
         if isinstance(type, GraphQLObjectType) and isinstance(items, list) and items:
-            plain, selected = _plain_fields(type), self.collect_subfields(type, field_details_list).grouped_field_set
+            plain = _plain_fields(type)
             # A field that is not plain is a KeyError.
             with suppress(Exception):
+                selected = self.collect_subfields(type, field_details_list).grouped_field_set
                 fields = {key: plain[details[0].node.name.value] for key, details in selected.items()}
                 if fields:
                     return [{key: value_of(item) for key, value_of in fields.items()} for item in items]

@@ -55,12 +55,13 @@ class Query:
         "id missing later",
         "id missing",
         "id @skip(if: true)",
+        "id @skip(if: $no)",
     ],
 )
 async def test_answers_and_errors_are_those_of_the_stock_executor_in_the_same_order(fields):
-    query = f"{{ things {{ {fields} }} gaps {{ {fields} }} }}"
-    stock = await strawberry.Schema(Query).execute(query)
-    ours = await strawberry.Schema(Query, execution_context_class=Executor).execute(query)
+    query = f"query {'($no: Boolean = false)' * ('$no' in fields)} {{ things {{ {fields} }} gaps {{ {fields} }} }}"
+    stock = await strawberry.Schema(Query).execute(query, {"no": None})
+    ours = await strawberry.Schema(Query, execution_context_class=Executor).execute(query, {"no": None})
     assert stock.data
     assert repr((ours.data, ours.errors)) == repr((stock.data, stock.errors))
     assert [error.path for error in ours.errors or ()] == [error.path for error in stock.errors or ()]
