@@ -17,9 +17,11 @@ from server.cors import cors
 from server.graphql_view import GraphQLView
 from server.local.on_demand import OnDemand
 from server.mcp.endpoint import McpEndpoint
+from server.refusals import answer_refusal
 from server.request_ids import RequestIds
 from server.resources import Resources
 from sluiceway.accounts.watcher import open_watchers
+from sluiceway.errors import Refusal
 from sluiceway.infra.services import open_services
 from sluiceway.infra.settings import Settings
 
@@ -46,7 +48,9 @@ def create_app(settings: Settings, stopping: asyncio.Event) -> ASGIApp:
         Mount("/assets", pages.assets()),
     ]
     middleware = [Middleware(RequestIds), cors(settings.allowed_origins), Middleware(BodySize)]
-    http = Starlette(routes=routes, middleware=middleware, lifespan=lifespan)
+    http = Starlette(
+        routes=routes, middleware=middleware, exception_handlers={Refusal: answer_refusal}, lifespan=lifespan
+    )
     # Apart, because every layer costs each subscriber memory, and each of its messages time.
     websockets = RequestIds(Router([WebSocketRoute("/graphql", graphql)]))
 

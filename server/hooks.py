@@ -3,16 +3,11 @@
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
-from server.refusals import refusal_response
 from server.resources import resources_of
-from sluiceway.errors import Refusal
 from sluiceway.webhooks.inbound import receive_call
 
 
 async def call(request: Request) -> Response:
     services, key = resources_of(request)["services"], request.headers.get("idempotency-key")
-    try:
-        run_id = await services.write(receive_call, request.path_params["secret"], key)
-    except Refusal as refusal:
-        return refusal_response(refusal)
+    run_id = await services.write(receive_call, request.path_params["secret"], key)
     return JSONResponse({"runId": run_id and str(run_id), "deferred": run_id is None}, 202)

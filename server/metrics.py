@@ -11,7 +11,6 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from server.health import answer_or_none
-from server.refusals import refusal_response
 from server.resources import resources_of
 from sluiceway.errors import Unauthenticated
 from sluiceway.infra.queue import RunQueue
@@ -38,7 +37,7 @@ async def scrape(request: Request) -> Response:
     scheme, _, given = request.headers.get("authorization", "").partition(" ")
     fits = hmac.compare_digest(given.encode("latin-1"), token.get_secret_value().encode())
     if not (fits and scheme.lower() == "bearer"):
-        return refusal_response(Unauthenticated("Send SLUICEWAY_METRICS_TOKEN as a bearer token."))
+        raise Unauthenticated("Send SLUICEWAY_METRICS_TOKEN as a bearer token.")
 
     # An outage is when figures are wanted most, so those that can be had are still given.
     of_database, of_redis = await asyncio.gather(

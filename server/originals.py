@@ -7,19 +7,14 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from graph.values import parse_id
-from server.refusals import refusal_response
 from server.resources import principal_of, resources_of
 from server.streaming import Stream
-from sluiceway.errors import Refusal
 from sluiceway.knowledge import originals
 
 
 async def download(request: Request) -> Response:
-    try:
-        principal, document_id = await principal_of(request), parse_id(request.path_params["id"])
-        original, chunks = await originals.open_original(resources_of(request)["services"], principal, document_id)
-    except Refusal as refusal:
-        return refusal_response(refusal)
+    principal, document_id = await principal_of(request), parse_id(request.path_params["id"])
+    original, chunks = await originals.open_original(resources_of(request)["services"], principal, document_id)
     ascii_name = re.sub(r"[^\w .()-]", "_", original.name, flags=re.ASCII)
     full_name = quote(original.name, safe="")
     # Whatever the file is, a browser must not show it as a page of this origin.

@@ -1,5 +1,8 @@
 """A refusal outside GraphQL's execution: an HTTP status, and a body in the shape of a GraphQL error."""
 
+from typing import cast
+
+from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from sluiceway.errors import Refusal
@@ -22,3 +25,7 @@ def as_error(refusal: Refusal) -> dict[str, object]:
 def refusal_response(refusal: Refusal, status: int | None = None) -> Response:
     error, status = as_error(refusal), status or _STATUSES[refusal.code]
     return JSONResponse({"errors": [error]}, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
+
+
+async def answer_refusal(_: Request, refusal: Exception) -> Response:
+    return refusal_response(cast(Refusal, refusal))
