@@ -1,8 +1,5 @@
 """Finding an installation's servers, and checking that this process fits it."""
 
-from contextlib import suppress
-from urllib.parse import urlsplit
-
 import structlog
 from obstore.store import ObjectStore
 from redis import RedisError
@@ -19,7 +16,6 @@ from sluiceway.infra.settings import Settings
 
 log = structlog.get_logger()
 
-_POSTGRES_SCHEMES = ("postgresql", "postgres", "postgresql+asyncpg")
 _MISMATCHES = {
     "secret_key": (
         "This database's secrets are encrypted with another key. "
@@ -34,32 +30,13 @@ _MISMATCHES = {
 
 def located(settings: Settings) -> Settings:
     """The settings, with the URLs that they lack taken from the `up` that runs on the data folder."""
-    _check_urls(settings)
     running = None if settings.database_url and settings.redis_url else find_running(settings.data_dir)
     return with_servers(settings, running.database_url, running.redis_url) if running else settings
 
 
 def with_servers(settings: Settings, database_url: str, redis_url: str) -> Settings:
-    _check_urls(settings)
     urls = {"database_url": settings.database_url or database_url, "redis_url": settings.redis_url or redis_url}
     return settings.model_copy(update=urls)
-
-
-def _check_urls(settings: Settings) -> None:
-    _check_url("SLUICEWAY_DATABASE_URL", settings.database_url, _POSTGRES_SCHEMES)
-    _check_url("SLUICEWAY_DIRECT_DATABASE_URL", settings.direct_database_url, _POSTGRES_SCHEMES)
-    if settings.direct_database_url and not settings.database_url:
-        raise SetupError("SLUICEWAY_DIRECT_DATABASE_URL needs SLUICEWAY_DATABASE_URL, which then names the pooler.")
-    _check_url("SLUICEWAY_REDIS_URL", settings.redis_url, ("redis", "rediss", "unix"))
-
-
-def _check_url(variable: str, url: str | None, schemes: tuple[str, ...]) -> None:
-    with suppress(ValueError):
-        # Postgres takes a list of hosts, each with a port.
-        if url is None or (urlsplit(url).scheme in schemes and ("," in url or urlsplit(url).port != 0)):
-            return
-    # The URL is not quoted, because it may hold a password.
-    raise SetupError(f"{variable} is not valid. It looks like {schemes[0]}://user:password@host:port/database.")
 
 
 def database_url_of(settings: Settings) -> str:

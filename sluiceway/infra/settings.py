@@ -1,10 +1,12 @@
 """Settings come from the environment, then from `.env` in the working folder."""
 
+from contextlib import suppress
 from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from sluiceway.errors import SetupError
@@ -48,6 +50,23 @@ class Settings(BaseSettings):
     def _absolute(cls, path: Path) -> Path:
         return path.expanduser().resolve()
 
+    @field_validator("database_url", "direct_database_url")
+    @classmethod
+    def _postgres_url(cls, url: str | None) -> str | None:
+        return url and _server_url(url, "postgresql", "postgres", "postgresql+asyncpg")
+
+    @field_validator("direct_database_url")
+    @classmethod
+    def _beside_a_pooler(cls, url: str | None, others: ValidationInfo) -> str | None:
+        if url and not others.data.get("database_url"):
+            raise ValueError("it needs SLUICEWAY_DATABASE_URL, which then names the pooler")
+        return url
+
+    @field_validator("redis_url")
+    @classmethod
+    def _redis_url(cls, url: str | None) -> str | None:
+        return url and _server_url(url, "redis", "rediss", "unix")
+
     @field_validator("allowed_networks", mode="before")
     @classmethod
     def _networks(cls, value: object) -> object:
@@ -69,6 +88,17 @@ class Settings(BaseSettings):
     @classmethod
     def _type_names(cls, value: object) -> object:
         return _parts(value.upper()) if isinstance(value, str) else value
+
+
+def _server_url(url: str, *schemes: str) -> str:
+    # No message quotes the URL, because it may hold a password.
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        # Postgres takes a list of hosts. Reading a port checks it.
+        hosts = parts.netloc.rpartition("@")[2].split(",")
+        if parts.scheme in schemes and all(urlsplit(f"//{host}").port != 0 for host in hosts):
+            return url
+    raise ValueError(f"it must look like {schemes[0]}://user:password@host:port/database")
 
 
 def _parts(text: str) -> list[str]:
