@@ -187,6 +187,5 @@ def _refused(visit: Visit, error: Exception) -> Visit:
     if visit.steps:
         failed.steps = [*visit.steps[:-1], replace(visit.steps[-1], verdict="failed")]
         node_id = visit.steps[-1].node_id
-    cause = getattr(error, "orig", error)
-    failed.fail(f"the database refused it: {str(cause.__cause__ or cause).splitlines()[0]}", node_id)
+    failed.fail(f"the database refused it: {database.cause_of(error)}", node_id)
     return failed

@@ -28,12 +28,15 @@ from models import Base
 from sluiceway.errors import Invalid
 from sluiceway.infra.inputs import refuse, storable
 from sluiceway.infra.services import Transaction
+from sluiceway.infra.sql import Columns
 
 Row = TypeVar("Row", bound=Base)
 Column = InstrumentedAttribute[Any]
 Query = Select[*tuple[Any, ...]]
 
 MAX_LIMIT = 200
+
+_columns_of = cache(Columns)
 
 
 @dataclass(frozen=True)
@@ -115,7 +118,7 @@ _kept_query = lru_cache(maxsize=256)(_query)
 
 
 def _page_query(rows: Rows[Row], parent_id: ColumnElement[Any], window: Window) -> Query:
-    columns = _columns(rows.model)
+    columns = _columns_of(rows.model).by_key
     where = [columns[rows.parent.key] == parent_id, *rows.where]
     order = [columns[column.key] for column in rows.order]
     if window.after is not None:
@@ -138,11 +141,6 @@ def _merged(rows: Rows[Row], tables: list[TableValuedAlias], for_each: Query) ->
     for table in (*tables[1:], each):
         query = query.join(table, true())
     return query.order_by(*_sorted(rows, [each.c[column.key] for column in rows.order]))
-
-
-@cache
-def _columns(model: type[Base]) -> dict[str, ColumnElement[Any]]:
-    return {each.key: each.columns[0] for each in model.__mapper__.column_attrs if not each.deferred}
 
 
 def _table_of(values: object, like: Column) -> TableValuedAlias:

@@ -13,9 +13,9 @@ from sluiceway.infra.services import Transaction
 from sluiceway.infra.sql import Columns, Sql
 from sluiceway.pipelines.definitions import merged_config
 from sluiceway.runs.results import result_prefix
-from sluiceway.runs.rows import RUN
 from sluiceway.runs.summaries import HOST_VERSION, Stage
 
+_RUN = Columns(Run)
 _GIVEN = """id, pipeline_id, workspace_id, status, trigger, idempotency_key, created_at, retained_until, host_version,
     result_blob_key, stage_summary, inputs"""
 _INSERT = Sql(f"""
@@ -27,7 +27,7 @@ _INSERT = Sql(f"""
     ), leased AS (
         INSERT INTO run_leases (run_id) SELECT id FROM run
     )
-    SELECT {RUN.of("run")} FROM run
+    SELECT {_RUN.of("run")} FROM run
 """)
 _CONNECTOR = Columns(Connector)
 _CONNECTORS = Sql(f"SELECT {_CONNECTOR.of('connectors')} FROM connectors WHERE id = ANY(:ids)")
@@ -68,7 +68,7 @@ async def create_runs(
         }
         for pipeline in pipelines
     ]
-    runs = [RUN.read(row) for row in await tx.db.rows(_INSERT, {"runs": to_json(rows)})]
+    runs = [_RUN.read(row) for row in await tx.db.rows(_INSERT, {"runs": to_json(rows)})]
     if runs:
         for run in runs:
             tx.outbox.status_changed(run)

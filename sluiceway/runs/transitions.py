@@ -16,9 +16,8 @@ from sluiceway.accounts.permissions import Permission
 from sluiceway.errors import Conflict
 from sluiceway.infra.database import to_json
 from sluiceway.infra.services import Transaction
-from sluiceway.infra.sql import Sql
+from sluiceway.infra.sql import Columns, Sql
 from sluiceway.runs import queueing
-from sluiceway.runs.rows import RUN
 from sluiceway.runs.summaries import HOST_VERSION, Notice
 
 
@@ -40,6 +39,7 @@ def _set_from_json(*columns: str) -> str:
     return f"({names}) = (SELECT {names} FROM json_populate_record(run, CAST(:changes AS json)))"
 
 
+_RUN = Columns(Run)
 _FIGURES = (
     "results_summary",
     "stage_summary",
@@ -68,7 +68,7 @@ _CLAIM = Sql(f"""
         started_at = coalesce(started_at, now()),
         retained_until = CASE WHEN was_pending THEN now() + (retained_until - created_at) ELSE retained_until END
     FROM lease WHERE id = :run
-    RETURNING {RUN.of("run")}, was_pending, inputs, checkpoint, deaths
+    RETURNING {_RUN.of("run")}, was_pending, inputs, checkpoint, deaths
 """)
 # Postgres takes these locks in the order of the clauses, which is the order that all transactions keep.
 _FENCE = Sql("""
@@ -99,7 +99,7 @@ _END = Sql(f"""
     ), tidied AS (
         DELETE FROM run_items WHERE run_id = ANY(:runs) AND (outcome IS NULL OR outcome = 'unchanged')
     )
-    SELECT {RUN.of("run")} FROM run
+    SELECT {_RUN.of("run")} FROM run
 """)
 
 
@@ -107,7 +107,7 @@ async def claim(tx: Transaction, run_id: UUID) -> Claim | None:
     """Take the run under a new attempt number, unless it has ended, waits for another, or a live worker holds it."""
     values = {"run": run_id, "seconds": tx.services.settings.lease_seconds, "version": HOST_VERSION}
     for row in await tx.db.rows(_CLAIM, values):
-        run = RUN.read(row)
+        run = _RUN.read(row)
         if row["was_pending"]:
             tx.outbox.status_changed(run)
         return Claim(run, row["inputs"], row["checkpoint"], row["deaths"])
@@ -164,7 +164,7 @@ async def cancel_all(tx: Transaction, which: ColumnElement[bool]) -> list[Run]:
 
 
 async def _end(tx: Transaction, ids: list[UUID], changes: Mapping[str, object]) -> list[Run]:
-    runs = [RUN.read(row) for row in await tx.db.rows(_END, {"runs": ids, "changes": to_json(changes)})]
+    runs = [_RUN.read(row) for row in await tx.db.rows(_END, {"runs": ids, "changes": to_json(changes)})]
     queueing.pass_turn_on(tx, runs)
     for run in runs:
         tx.outbox.status_changed(run)
