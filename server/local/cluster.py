@@ -10,7 +10,7 @@ from server.local.account import Account
 from server.local.errors import LocalServiceError
 from server.local.step import run_step
 from sluiceway.infra.disk import make_durable
-from sluiceway.infra.programs import Installation
+from sluiceway.infra.programs import InstalledProgram
 
 ROLE = DATABASE = "sluiceway"
 
@@ -56,7 +56,7 @@ def major_version(cluster: Path) -> int | None:
         ) from None
 
 
-def create_cluster(cluster: Path, installation: Installation, account: Account | None, hold: Sequence[int]) -> None:
+def create_cluster(cluster: Path, installation: InstalledProgram, account: Account | None, hold: Sequence[int]) -> None:
     """Build it beside its place and then rename it, so that an interruption leaves nothing that looks like data."""
     draft = cluster.with_name(f"{cluster.name}.new")
     if draft.exists():

@@ -13,7 +13,7 @@ from server.local.errors import LocalServiceError, explained
 from server.local.folder import create_folders
 from server.local.locks import file_lock
 from server.local.program import Program, numbers_in, usable_in
-from sluiceway.infra.programs import Installation
+from sluiceway.infra.programs import InstalledProgram
 
 Installer = Callable[[Program, Path, Path], None]
 """Puts the program under a prefix, with a scratch folder to use, or raises `LocalServiceError`."""
@@ -25,7 +25,7 @@ _HOMEBREW = ("opt/homebrew", "usr/local", "home/linuxbrew/.linuxbrew")
 _COMPLETE = ".complete"
 
 
-def find_or_install(program: Program, account: Account | None = None) -> Installation:
+def find_or_install(program: Program, account: Account | None = None) -> InstalledProgram:
     for folder in machine_folders(program):
         if found := usable_in(folder, program, account):
             return found
@@ -51,14 +51,14 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "sluiceway"
 
 
-def _cached(program: Program, cache: Path, account: Account | None) -> Installation | None:
+def _cached(program: Program, cache: Path, account: Account | None) -> InstalledProgram | None:
     for marker in sorted(cache.glob(f"*/{_COMPLETE}")):
         if found := _usable_under(marker.parent, program, account):
             return found
     return None
 
 
-def _usable_under(prefix: Path, program: Program, account: Account | None) -> Installation | None:
+def _usable_under(prefix: Path, program: Program, account: Account | None) -> InstalledProgram | None:
     for pattern in ("bin", "usr/bin", *program.folders):
         for folder in prefix.glob(pattern):
             if found := usable_in(folder, program, account, debian.library_folders(prefix)):
@@ -66,7 +66,7 @@ def _usable_under(prefix: Path, program: Program, account: Account | None) -> In
     return None
 
 
-def _install(program: Program, cache: Path, account: Account | None) -> Installation:
+def _install(program: Program, cache: Path, account: Account | None) -> InstalledProgram:
     create_folders(cache, 0o755)
     if account and (closed := first_closed_folder(account, cache)):
         raise LocalServiceError(
@@ -93,7 +93,7 @@ def _install(program: Program, cache: Path, account: Account | None) -> Installa
     )
 
 
-def _install_from(source: str, program: Program, cache: Path, account: Account | None) -> Installation:
+def _install_from(source: str, program: Program, cache: Path, account: Account | None) -> InstalledProgram:
     prefix = Path(tempfile.mkdtemp(prefix=f"{source.lower()}-", dir=cache))
     SOURCES[source](program, prefix, Path(tempfile.mkdtemp(prefix="scratch-", dir=cache)))
     for path in [prefix, *prefix.rglob("*")]:  # Readable by the account, whatever the umask.

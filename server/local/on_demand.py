@@ -4,7 +4,7 @@ import asyncio
 
 from server.local.finder import find_or_install
 from server.local.program import Program
-from sluiceway.infra.programs import Installation
+from sluiceway.infra.programs import InstalledProgram
 
 RCLONE = Program(
     name="rclone",
@@ -20,9 +20,9 @@ _PROGRAMS = {RCLONE.name: RCLONE}
 
 class OnDemand:
     def __init__(self) -> None:
-        self._searches: dict[str, asyncio.Task[Installation]] = {}
+        self._searches: dict[str, asyncio.Task[InstalledProgram]] = {}
 
-    async def find(self, name: str) -> Installation:
+    async def find(self, name: str) -> InstalledProgram:
         """Callers share one search, which goes on when they are cancelled. One that failed is tried again."""
         search = self._searches.get(name)
         if search is None or (search.done() and (search.exception() or not search.result().executable.exists())):

@@ -15,7 +15,7 @@ from server.local.leftovers import cluster_name, kill_leftovers, remove_stale_lo
 from server.local.program import Program
 from server.local.service import LocalService, Server, serving
 from server.local.sockets import socket_path
-from sluiceway.infra.programs import Installation
+from sluiceway.infra.programs import InstalledProgram
 
 # It only names the socket. The URL states it, or a client would follow PGPORT to another name.
 _PORT = 5432
@@ -63,7 +63,13 @@ def local_postgres(data_dir: Path) -> Iterator[LocalService]:
 
 class _Postgres(Server):
     def __init__(
-        self, installation: Installation, cluster: Path, address: Path, account: Account | None, log: Path, lock: int
+        self,
+        installation: InstalledProgram,
+        cluster: Path,
+        address: Path,
+        account: Account | None,
+        log: Path,
+        lock: int,
     ) -> None:
         self._cluster = cluster
         self._cluster_name = cluster_name(cluster)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from server.local.account import Account, run_as
-from sluiceway.infra.programs import Installation
+from sluiceway.infra.programs import InstalledProgram
 
 
 @dataclass(frozen=True)
@@ -32,14 +32,14 @@ class Program:
 
 def usable_in(
     folder: Path, program: Program, account: Account | None, libraries: tuple[Path, ...] = ()
-) -> Installation | None:
+) -> InstalledProgram | None:
     """The program in this folder, if it is whole, of a fitting version, and runs under the account."""
     env = {"PATH": os.defpath, "LC_ALL": "C", "TZ": "UTC"}
     if library_path := os.pathsep.join(map(str, libraries)) or os.environ.get("LD_LIBRARY_PATH"):
         env["LD_LIBRARY_PATH"] = library_path
     for name in program.executables:
         # Links are not resolved: Debian's redis-server is one, to a program that acts on the name it is called by.
-        found = Installation(folder / name, env)
+        found = InstalledProgram(folder / name, env)
         whole = all(os.access(folder / each, os.X_OK) for each in (name, *program.companions))
         if whole and _major(found, account) in program.majors:
             return found
@@ -51,7 +51,7 @@ def numbers_in(name: object) -> list[int]:
     return [int(number) for number in re.findall(r"\d+", str(name))]
 
 
-def _major(found: Installation, account: Account | None) -> int:
+def _major(found: InstalledProgram, account: Account | None) -> int:
     argv = [str(found.executable), "--version"]
     try:
         answer = subprocess.run(argv, env=found.env, capture_output=True, timeout=30, check=True, **run_as(account))

@@ -12,7 +12,7 @@ from server.local.folder import CHOOSE_ANOTHER, create_data_folder, service_lock
 from server.local.program import Program
 from server.local.service import LocalService, Server, serving
 from server.local.sockets import socket_path
-from sluiceway.infra.programs import Installation
+from sluiceway.infra.programs import InstalledProgram
 
 REDIS = Program(
     name="Redis",
@@ -42,7 +42,7 @@ def local_redis(data_dir: Path) -> Iterator[LocalService]:
 
 
 class _Redis(Server):
-    def __init__(self, installation: Installation, address: Path, log: Path, lock: int) -> None:
+    def __init__(self, installation: InstalledProgram, address: Path, log: Path, lock: int) -> None:
         settings = {
             "port": "0",
             "unixsocket": str(address),

@@ -8,15 +8,15 @@ from sluiceway.errors import SetupError
 
 
 @dataclass(frozen=True)
-class Installation:
+class InstalledProgram:
     executable: Path
     env: dict[str, str]
     """The whole environment to run it in. Ours could misdirect it, as PGPORT would, and holds secrets."""
 
 
-FindProgram = Callable[[str], Awaitable[Installation]]
+FindProgram = Callable[[str], Awaitable[InstalledProgram]]
 """Takes a program's name. Raises SetupError when it cannot be had."""
 
 
-async def no_programs(name: str) -> Installation:
+async def no_programs(name: str) -> InstalledProgram:
     raise SetupError(f"This process was started without a way to find {name}.")

@@ -19,7 +19,7 @@ from yarl import URL
 
 from sluiceway.errors import ItemFailure, PassingFailure
 from sluiceway.infra.http import read_body
-from sluiceway.infra.programs import Installation
+from sluiceway.infra.programs import InstalledProgram
 
 _REMOTE = "drive"
 _USER = "sluiceway"
@@ -57,7 +57,7 @@ class Rclone:
         )
 
     @classmethod
-    async def start(cls, installation: Installation, backend: str, options: Mapping[str, str]) -> Self:
+    async def start(cls, installation: InstalledProgram, backend: str, options: Mapping[str, str]) -> Self:
         password = secrets.token_hex(32)
         guard = await asyncio.create_subprocess_exec(
             *("/bin/sh", "-c", _GUARD, "sluiceway-guard", installation.executable, *_ARGUMENTS),
