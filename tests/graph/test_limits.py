@@ -3,6 +3,8 @@
 import ast
 import asyncio
 import json
+import re
+import resource
 from contextlib import AsyncExitStack
 from pathlib import Path
 from uuid import uuid4
@@ -88,7 +90,24 @@ async def test_too_much_is_refused_by_name_on_every_transport_before_anything_is
     for transport in ("http", *(each for each in TRANSPORTS if (each, name) != ("sse", "bodySize"))):
         with statements() as sent:
             assert name_of(await refusal_over(transport, api, query, **variables)) == name
-        assert not [statement for statement in sent if "FROM workspaces" in statement]
+        assert not [statement for statement in sent if "FROM users" in statement]
+
+
+def cap(pid, more_bytes, cpu_seconds):
+    at_rest = int(re.search(r"VmData:\s+(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) << 10
+    resource.prlimit(pid, resource.RLIMIT_DATA, (at_rest + more_bytes,) * 2)
+    resource.prlimit(pid, resource.RLIMIT_CPU, (cpu_seconds,) * 2)
+
+
+@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux can cap another process")
+async def test_refusing_it_all_fits_under_a_cap_on_memory_and_processor_time(stack, api):
+    server = await stack.start_api()
+    try:
+        cap(server.pid, more_bytes=128 << 20, cpu_seconds=30)
+        for name, query, variables in TOO_MUCH.values():
+            assert name_of(await api.at(server.url).refused(query, **variables)) == name
+    finally:
+        await server.kill()
 
 
 @pytest.mark.parametrize(("path", "accept"), [("/graphql", "text/event-stream"), ("/mcp", "application/json")])
