@@ -57,7 +57,7 @@ schema: install
 	$(BIN)/sluiceway schema > schema.graphql
 	$(BIN)/python docs/make_reference.py > docs/reference.md
 
-bench: install
+bench: ui ui/tests/node_modules/.package-lock.json
 	$(BIN)/python -m bench --peers $(ROWS)
 
 # Python's documentation shows how code blocks fare. Without apt, that part is left out.

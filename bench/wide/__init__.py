@@ -1,11 +1,11 @@
-"""Every query, mutation, command, MCP tool and file format, on a small input and a large one; the slowest first."""
+"""Every operation, command, MCP tool, console view and file format, on a small input and a large one."""
 
 from bench.report import figure
 from bench.setup import Setup
 from bench.sockets import open_runner
 from bench.stack import open_stack
 from bench.website import open_site
-from bench.wide import commands, formats, operations, tools
+from bench.wide import commands, formats, operations, tools, views
 from bench.wide.filling import Size, fill
 
 
@@ -27,6 +27,7 @@ async def _time_all(size: Size) -> dict[str, dict[str, float]]:
                 "queries": await operations.time_queries(stack, ids),
                 "MCP tools": await tools.time_all(stack, ids),
                 "commands": await commands.time_all(stack, ids),
+                "console views": await views.time_all(stack, ids),
                 "mutations": await operations.time_mutations(stack, ids),
             }
 

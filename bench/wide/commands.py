@@ -1,4 +1,4 @@
-"""The client commands, each from starting Python to its exit."""
+"""The commands that end by themselves, each from starting Python to its exit."""
 
 import asyncio
 import shlex
@@ -15,6 +15,7 @@ _COMMANDS = (
     "pipelines list",
     "pipelines show $flow",
     "pipelines export $flow",
+    "pipelines apply flow.yaml",
     "runs list",
     "runs show $crawl",
     "runs wait $crawl",
@@ -22,17 +23,26 @@ _COMMANDS = (
     "runs submit $quick --wait",
     "runs prune",
     "crawl $page",
+    "upload flow.md",
     "export documents.jsonl",
+    "link",
+    *("schema", "token", "credit add admin@localhost 1", "migrate", "publication", "doctor"),
+    "backup backup.zip",
+    "restore backup.zip",
 )
 
 
 async def time_all(stack: Stack, ids: dict[str, str]) -> dict[str, float]:
     timings = {}
     with scratch_folder() as folder:
+        (folder / "flow.md").write_text("# A flow\n\nIt filters and enriches each document.")
         for command in _COMMANDS:
+            env = stack.env | ({"SLUICEWAY_DATA_DIR": str(folder / "restored")} if "restore" in command else {})
             argv, started = [COMMAND, *shlex.split(Template(command).substitute(ids))], time.perf_counter()
-            done = await asyncio.to_thread(subprocess.run, argv, env=stack.env, cwd=folder, capture_output=True)
+            done = await asyncio.to_thread(subprocess.run, argv, env=env, cwd=folder, capture_output=True)
             timings[command.partition(" $")[0]] = (time.perf_counter() - started) * 1000
             if done.returncode:
                 raise RuntimeError(f"sluiceway {command} failed: {done.stderr.decode()}")
+            if command.startswith("pipelines export"):
+                (folder / "flow.yaml").write_bytes(done.stdout)
     return timings
