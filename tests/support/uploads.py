@@ -1,5 +1,7 @@
 """Uploads by the GraphQL multipart request specification."""
 
+from contextlib import suppress
+
 import pytest
 
 from tests.support.answers import Refused, decode, encode, value_of
@@ -99,5 +101,7 @@ async def new_folder(api, name, parent=None):
 
 def stored(stack, api):
     """The sizes of the files that the workspace has in the blob store."""
-    files = (stack.settings.data_dir / "blobs" / api.workspace_id).rglob("*")
-    return sorted(file.stat().st_size for file in files if file.is_file())
+    while True:
+        with suppress(FileNotFoundError):  # A worker may be deleting some.
+            files = (stack.settings.data_dir / "blobs" / api.workspace_id).rglob("*")
+            return sorted(file.stat().st_size for file in files if file.is_file())
