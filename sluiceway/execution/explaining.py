@@ -8,7 +8,8 @@ from enum import Enum, auto
 from typing import TypeVar
 from uuid import UUID
 
-from sqlalchemy import ARRAY, LargeBinary, Uuid, cast, func, select
+from sqlalchemy import ARRAY, LargeBinary, Uuid, any_, cast, func, select
+from sqlalchemy.orm import aliased
 
 from models import IN_FLIGHT, Connector, Document, ItemOutcome, Pipeline, Run, SourceState
 from sluiceway.accounts.context import Context
@@ -18,7 +19,7 @@ from sluiceway.connectors.web.crawler import BARRED
 from sluiceway.execution.memory import item_of, leads
 from sluiceway.execution.plan import RunFailure, key_hash, open_source
 from sluiceway.infra.inputs import refuse, storage_faults
-from sluiceway.infra.paging import Rows, Window, read_pages
+from sluiceway.infra.paging import Window
 from sluiceway.pipelines.definitions import merged_config
 from sluiceway.pipelines.uploads import uploads_pipeline
 from sluiceway.runs.history import RunFilter, runs_of_pipelines
@@ -110,11 +111,22 @@ async def _explain_unseen(
         return {}
     ids = [pipeline.id for pipeline in sources]
     spellings = list({spelling for source in sources.values() for spelling in source.spellings(key)})
-    nearest_first, links_to_it = (SourceState.depth, SourceState.key_hash), SourceState.links.op("&&")(spellings)
-    rows = Rows(SourceState, SourceState.pipeline_id, nearest_first, descending=False, where=[links_to_it])
-    linking = await read_pages(ctx, ids, rows, Window(_LINKING_PAGES))
+    linking = await _linking_to(ctx, ids, spellings)
     runs = await runs_of_pipelines(ctx, workspace_id, ids, RunFilter(), Window(1))
-    return {p: _unseen(p, source, key, linking[p.id].items, *runs[p.id].items) for p, source in sources.items()}
+    return {p: _unseen(p, source, key, linking[p.id], *runs[p.id].items) for p, source in sources.items()}
+
+
+async def _linking_to(ctx: Context, pipeline_ids: list[UUID], spellings: list[str]) -> dict[UUID, list[SourceState]]:
+    """Each pipeline's nearest pages with such a link. No index has links, so all pipelines are read in one pass."""
+    nearest_first = SourceState.depth, SourceState.key_hash
+    place = func.row_number().over(partition_by=SourceState.pipeline_id, order_by=nearest_first).label("place")
+    wanted = SourceState.pipeline_id == any_(cast(pipeline_ids, ARRAY(Uuid))), SourceState.links.op("&&")(spellings)
+    ranked = select(SourceState, place).where(*wanted).subquery()
+    nearest = select(aliased(SourceState, ranked)).where(ranked.c.place <= _LINKING_PAGES).order_by(ranked.c.place)
+    linking: dict[UUID, list[SourceState]] = {id: [] for id in pipeline_ids}
+    for state in await ctx.session.scalars(nearest):
+        linking[state.pipeline_id].append(state)
+    return linking
 
 
 def _unseen(
