@@ -77,7 +77,7 @@ def _files_by_place(paths: Sequence[Path]) -> dict[Place, list[Path]]:
     for path in paths:
         for place, file in _walk(path) if path.is_dir() else [((), path)]:
             if file.stat().st_size > _MAX_BYTES:
-                raise CommandError(f"{file} is larger than {_MAX_BYTES >> 20} MB, so nothing was uploaded.")
+                raise CommandError(f"{file} is larger than {_MAX_BYTES >> 20} MiB, so nothing was uploaded.")
             files[place].append(file)
     if not files:
         raise CommandError("There are no files in what was named.")

@@ -47,7 +47,7 @@ def read_yaml(path: Path) -> YamlFile:
     except OSError as error:
         raise CommandError(f"Cannot read {path}: {error.strerror}.") from None
     if len(data) > _MAX_BYTES:
-        raise CommandError(f"{path} is larger than {_MAX_BYTES >> 20} MB, which no pipeline is.")
+        raise CommandError(f"{path} is larger than {_MAX_BYTES >> 20} MiB, which no pipeline is.")
     yaml, file = YAML(typ="safe", pure=True), YamlFile(path)
     try:
         documents = [node for node in yaml.compose_all(io.BytesIO(data)) if node.value != ""]

@@ -70,7 +70,7 @@ class Mutation:
     async def upload_files(
         info: Info,
         workspace_id: WorkspaceId,
-        files: Annotated[list[Upload], arg("From 1 to 1,000 files of at most 100 MB each.")],
+        files: Annotated[list[Upload], arg("From 1 to 1,000 files of at most 100 MiB each.")],
         folder_id: Annotated[ID | None, arg("Where to file them. Null means the pipeline's destination.")] = None,
         replace: Annotated[
             bool, arg("Whether a file replaces another of its name in the folder. If not, it is `report (2).pdf`.")

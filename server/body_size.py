@@ -11,7 +11,7 @@ MAX_REQUEST_BYTES = 8 << 20
 
 
 def too_large() -> Limit:
-    return Limit(f"The request is larger than {MAX_REQUEST_BYTES >> 20} MB. Send it in parts.", limit="bodySize")
+    return Limit(f"The request is larger than {MAX_REQUEST_BYTES >> 20} MiB. Send it in parts.", limit="bodySize")
 
 
 class BodySize:

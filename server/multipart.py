@@ -95,7 +95,7 @@ class _Parts:
             text += chunk
             if len(text) > MAX_FIELD_BYTES:
                 raise Limit(
-                    f"The part `{field_name}` is larger than {MAX_FIELD_BYTES >> 20} MB.", limit="uploadOperation"
+                    f"The part `{field_name}` is larger than {MAX_FIELD_BYTES >> 20} MiB.", limit="uploadOperation"
                 )
         try:
             value = orjson.loads(text)

@@ -7,7 +7,7 @@ from sluiceway.extract import text
 from sluiceway.extract.files.kinds import KINDS
 
 MAX_FILE_BYTES = 100 << 20
-TOO_LARGE = f"is larger than {MAX_FILE_BYTES >> 20} MB"
+TOO_LARGE = f"is larger than {MAX_FILE_BYTES >> 20} MiB"
 
 _HTML = frozenset({".html", ".htm", ".xhtml"})
 _READABLE = _HTML | text.SUFFIXES | {suffix for kind in KINDS for suffix in kind.suffixes}

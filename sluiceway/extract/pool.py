@@ -53,7 +53,7 @@ class ParserPool:
         except TimeoutError:
             raise ItemFailure(f"reading it took more than {self._timeout:g} s") from None
         except MemoryError:
-            raise ItemFailure(f"reading it took more than {MEMORY_LIMIT_BYTES >> 30} GB of memory") from None
+            raise ItemFailure(f"reading it took more than {MEMORY_LIMIT_BYTES >> 30} GiB of memory") from None
         except (ProcessExpired, BrokenProcessPool):
             raise PassingFailure("the parser crashed on it") from None
         except RuntimeError:

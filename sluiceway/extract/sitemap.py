@@ -33,7 +33,7 @@ def read(raw: Raw) -> Index:
         if not _should_be_sitemap(raw):
             raise Unsupported("this gzip file holds no sitemap")
         if len(raw.body) > MAX_BYTES:
-            raise Unreadable("the sitemap unpacks to more than 50 MB; split it, and list the parts in a sitemap index")
+            raise Unreadable("the sitemap unpacks to more than 50 MiB; split it, and list the parts in a sitemap index")
     root, locations = _parse(raw.body)
     for number, location in enumerate(locations, 1):
         if not location.strip() or resolve(location, raw.name) is None:

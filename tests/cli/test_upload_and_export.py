@@ -39,7 +39,7 @@ async def test_upload_fails_with_the_cause(sluiceway, api, tmp_path):
 
     for names, cause in [
         (["bad.pdf"], "not a PDF"),
-        (["fine.txt", "big.txt"], "big.txt is larger than 100 MB"),
+        (["fine.txt", "big.txt"], "big.txt is larger than 100 MiB"),
         (["missing.txt"], "does not exist"),
     ]:
         finished = await sluiceway("upload", *(tmp_path / name for name in names))

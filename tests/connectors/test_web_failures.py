@@ -98,7 +98,7 @@ async def test_redirects_and_decompressed_size_are_bounded(api, site):
         "/self": "redirects in a loop",
         "/ftp": "redirects to an address that must be a URL that starts with http:// or https://",
         "/hop10": "redirects more than 10 times",
-        "/bomb": "is larger than 50 MB",
+        "/bomb": "is larger than 50 MiB",
     }
 
 

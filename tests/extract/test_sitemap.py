@@ -75,7 +75,7 @@ def test_a_doubtful_sitemap_fails_with_its_cause(body, cause):
 
 def test_unpacking_stops_at_the_limit():
     body = gzip.compress(b"<urlset>" + b" " * sitemap.MAX_BYTES + b"</urlset>", compresslevel=1)
-    with pytest.raises(Unreadable, match="more than 50 MB"):
+    with pytest.raises(Unreadable, match="more than 50 MiB"):
         read(body, name=URL)
 
 

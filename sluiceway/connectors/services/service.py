@@ -99,7 +99,7 @@ class Service(ConnectorKind, ABC):
     async def _read(self, response: ClientResponse) -> Any:
         body = await read_body(response, MAX_ANSWER_BYTES)
         if len(body) > MAX_ANSWER_BYTES:
-            raise ItemFailure(f"the service's answer is larger than {MAX_ANSWER_BYTES >> 20} MB")
+            raise ItemFailure(f"the service's answer is larger than {MAX_ANSWER_BYTES >> 20} MiB")
         try:
             return redact(orjson.loads(body), self.secret_texts(self._own_secrets) if self._own_secrets else ())
         except orjson.JSONDecodeError:

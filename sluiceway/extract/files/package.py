@@ -49,7 +49,7 @@ def check(body: bytes, kind: str) -> None:
     try:
         with ZipFile(BytesIO(body)) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > _MAX_UNPACKED_BYTES:
-                raise Unreadable(f"the {kind} file unpacks to more than {_MAX_UNPACKED_BYTES >> 30} GB; split it")
+                raise Unreadable(f"the {kind} file unpacks to more than {_MAX_UNPACKED_BYTES >> 30} GiB; split it")
             if any(entry.flag_bits & _HAS_PASSWORD for entry in archive.infolist()):
                 raise encrypted(kind)
             if archive.testzip() is not None:
