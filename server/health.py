@@ -3,13 +3,12 @@ from collections.abc import Awaitable
 from typing import TypeVar
 
 from redis import RedisError
-from sqlalchemy import select
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from server.resources import resources_of
 from sluiceway.infra.database import is_outage
-from sluiceway.infra.services import Transaction
+from sluiceway.infra.outages import ping
 
 T = TypeVar("T")
 
@@ -24,15 +23,11 @@ async def ready(request: Request) -> Response:
     """200 when a run that is submitted now would be executed."""
     services = resources_of(request)["services"]
     database, workers = await asyncio.gather(
-        answer_or_none(services.read(_ping)), answer_or_none(services.queue.count_workers())
+        answer_or_none(services.read(ping)), answer_or_none(services.queue.count_workers())
     )
     is_ready = bool(database and workers)
     report = {"ready": is_ready, "database": bool(database), "redis": workers is not None, "workers": workers or 0}
     return JSONResponse(report, 200 if is_ready else 503)
-
-
-async def _ping(tx: Transaction) -> int | None:
-    return await tx.session.scalar(select(1))
 
 
 async def answer_or_none(question: Awaitable[T], seconds: float = _PATIENCE_SECONDS) -> T | None:

@@ -7,11 +7,14 @@ from collections.abc import Coroutine, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
+import structlog
 import uvloop
 
 from sluiceway.errors import SetupError, Unavailable
 from sluiceway.infra.logs import configure_logging
 from sluiceway.infra.settings import Settings
+
+log = structlog.get_logger()
 
 T = TypeVar("T")
 
@@ -42,6 +45,7 @@ def long_running(settings: Settings) -> Iterator[None]:
     signal.signal(signal.SIGTERM, _interrupt_once)
     with suppress(KeyboardInterrupt):
         yield
+    log.info("stopped on a signal")
 
 
 def settle() -> None:

@@ -67,8 +67,10 @@ def _report_restart(child: Child) -> None:
 
 async def _serve(settings: Settings, listener: socket.socket, on_ready: Callable[[str], None]) -> None:
     from server.api import serving_api
+    from sluiceway.infra.outages import logging_outages
 
-    async with serving_api(settings, listener):
+    async with serving_api(settings, listener) as resources:
         settle()
         on_ready(url_of(listener))
-        await asyncio.Future()
+        with logging_outages(resources["services"]):
+            await asyncio.Future()

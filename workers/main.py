@@ -10,6 +10,7 @@ from redis import RedisError
 
 from sluiceway.execution.engine import Engine
 from sluiceway.infra import database, stalls
+from sluiceway.infra.outages import logging_outages
 from sluiceway.infra.services import Services, open_services
 from sluiceway.webhooks.courier import Courier
 from workers.actors import consuming
@@ -37,7 +38,8 @@ async def work(services: Services) -> None:
         tasks.append(asyncio.create_task(repeat(0.5, partial(engine.renew_leases, reserve))))
         tasks.append(asyncio.create_task(repeat(1, partial(stalls.end_frozen_transactions, spare))))
         log.info("working")
-        await stop.wait()
+        with logging_outages(services):
+            await stop.wait()
         for task in tasks:
             task.cancel()
     await spare.dispose()

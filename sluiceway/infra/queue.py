@@ -55,7 +55,7 @@ class RunQueue:
             try:
                 await self._redis.zadd(_key(lane), messages, nx=True)
             except redis.RedisError as error:
-                log.warning("Redis is away; runs wait until it is back", cause=str(error))
+                log.debug("Redis is away", cause=str(error))
 
     async def announce_worker(self, name: str) -> None:
         now = time.time()

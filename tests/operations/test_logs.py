@@ -4,6 +4,8 @@ import subprocess
 import sys
 
 from tests.support import eventually
+from tests.support.servers import open_servers
+from tests.support.stack import open_stack
 
 ON_A_TERMINAL = r"""
 import logging, sys
@@ -42,6 +44,35 @@ async def test_lines_carry_the_id_of_their_request_or_run(own_stack, site, tmp_p
         [failure] = lines_of(log, request_id=id, level="error")
         assert "created_at" in failure["exception"]
     assert api.secret not in log.read_text()
+
+
+async def test_each_process_logs_an_outage_its_end_and_its_own_stop_once(tmp_path):
+    logs = [tmp_path / "api", tmp_path / "worker"]
+
+    async def all_have_warned(times):
+        await eventually(lambda: all(len(lines_of(log, level="warning")) >= times for log in logs))
+
+    with open_servers() as servers:
+        async with open_stack(servers, serve=False, log_level="info") as stack:
+            processes = await asyncio.gather(stack.start_api(log=logs[0]), stack.start_worker(log=logs[1]))
+            children = [servers.postgres.child, servers.redis.child]
+            for child in children:
+                child.stop()
+            await all_have_warned(2)
+            for child in children:
+                child.start()
+            await all_have_warned(4)
+            await asyncio.gather(*(process.stop() for process in processes))
+
+    for log in logs:
+        _, *outages, last = lines_of(log)
+        assert sorted((line["event"], bool(line.get("cause"))) for line in outages) == [
+            ("Redis cannot be reached, and runs wait for it", True),
+            ("Redis is back", False),
+            ("The database cannot be reached, and runs wait for it", True),
+            ("The database is back", False),
+        ]
+        assert last["event"] == "stopped on a signal"
 
 
 def test_crawled_text_in_a_fault_does_not_steer_the_terminal():
