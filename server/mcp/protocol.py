@@ -9,6 +9,7 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.requests import Request
 from starlette.types import Receive, Scope, Send
 
+from server.body_size import MAX_REQUEST_BYTES
 from server.mcp import knowledge, pipelines, runs, workspace
 from server.mcp.api import Api
 from server.mcp.bounds import as_text
@@ -61,6 +62,14 @@ _SERVER = Server(
 
 async def serve(scope: Scope, receive: Receive, send: Send) -> None:
     # Host and Origin go unchecked: only a bearer token signs in, so a page elsewhere can borrow nobody's access.
-    manager = StreamableHTTPSessionManager(_SERVER, stateless=True, json_response=True)
-    async with manager.run():
-        await manager.handle_request(scope, receive, send)
+    manager = StreamableHTTPSessionManager(
+        _SERVER, stateless=True, json_response=True, max_request_body_size=MAX_REQUEST_BYTES
+    )
+    try:
+        async with manager.run():
+            await manager.handle_request(scope, receive, send)
+    except ExceptionGroup as group:
+        # The SDK's task group wraps what the body limit raises, and the limit knows it only bare.
+        if len(group.exceptions) == 1:
+            raise group.exceptions[0] from None
+        raise

@@ -8,6 +8,7 @@ from typing import Any, get_type_hints
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from graph import limits
 from models import Json
 from server.mcp.api import Api, Refused
 from server.mcp.bounds import bounded
@@ -71,6 +72,7 @@ class Tool:
     async def answer(self, api: Api, given: Json) -> tuple[Json, bool]:
         """The answer, and whether it is a refusal."""
         try:
+            limits.count_values(given)
             faults = model_faults("", self._arguments, given)
             refuse({path.removeprefix("."): fault for path, fault in faults.items()})
             answer = await self.work(api, self._arguments.model_validate(given))

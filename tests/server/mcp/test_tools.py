@@ -1,3 +1,5 @@
+import io
+import json
 import subprocess
 import sys
 
@@ -260,3 +262,24 @@ def test_no_shape_of_data_makes_an_answer_too_long(value):
     answer = bounded({"valid": True, "data": value}, "Ask again.")
     assert len(as_text(answer)) <= MAX_CHARACTERS
     assert (answer["valid"], answer["cut"]["rest"]) == (True, "Ask again.")
+
+
+@pytest.mark.parametrize("chunked", [None, True])
+async def test_the_size_of_a_request_is_limited_as_over_graphql(api, caplog, chunked):
+    async def post(size):
+        body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}).encode().ljust(size)
+        headers = api.headers | {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+        async with api.http.post(f"{api.url}/mcp", data=io.BytesIO(body), headers=headers, chunked=chunked) as response:
+            return response.status, await response.json()
+
+    status, refusal = await post((8 << 20) + 1)
+    assert (status, refusal["errors"][0]["extensions"]["limit"]) == (413, "bodySize")
+    assert await post(8 << 20) == (200, {"jsonrpc": "2.0", "id": 1, "result": {}})
+    assert "An operation failed" not in caplog.text
+
+
+async def test_json_that_is_too_deep_is_refused_as_over_graphql(api, connect):
+    config = json.loads('{"a":' * 70 + "1" + "}" * 70)
+    async with connect(api) as agent:
+        refusal = await agent.refused("create_connector", connector={"name": "Deep", "type": "WEB", "config": config})
+    assert (refusal.code, refusal.limit) == ("LIMIT", "jsonDepth")
