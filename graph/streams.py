@@ -7,6 +7,7 @@ nothing else, so the answer depends on no more than the sharing key holds.
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable
 from contextlib import aclosing
+from dataclasses import replace
 from hashlib import sha256
 from typing import Any, cast
 from weakref import WeakKeyDictionary
@@ -23,7 +24,8 @@ from graph.errors import coded, coded_exception
 from graph.parsing import Query
 from sluiceway.accounts.permissions import Principal
 from sluiceway.errors import Unavailable
-from sluiceway.infra.database import RETRY_SECONDS
+from sluiceway.infra.database import RETRY_SECONDS, patiently
+from sluiceway.runs.watching import read_event_heads
 
 Answer = ExecutionResult | asyncio.Task[ExecutionResult]
 Execution = graphql.ExecutionResult | Awaitable[graphql.ExecutionResult]
@@ -39,6 +41,7 @@ class Subscription:
         self._schema = schema
         self._query = query.text
         self._document = query.document
+        self._may_select_cursor = "eventCursor" in query.text
         self._name = name
         self._variables = variables
         self._opening = opening
@@ -110,6 +113,14 @@ class Subscription:
             execution = self._execute(event, principal)
 
     def _execute(self, event: object, principal: Principal) -> Execution:
+        return self._execute_from_now(event, principal) if self._may_select_cursor else self._resolve(event, principal)
+
+    async def _execute_from_now(self, event: object, principal: Principal) -> graphql.ExecutionResult:
+        """The principal has the log's position at one subscriber's sign-in, which is nothing to the others."""
+        heads = await patiently(lambda: self._opening.caller.services.read(read_event_heads, principal.grants))
+        return await await_maybe(self._resolve(event, replace(principal, event_heads=heads)))
+
+    def _resolve(self, event: object, principal: Principal) -> Execution:
         return graphql.execute(
             self._schema._schema,
             self._document,

@@ -64,8 +64,8 @@ class Workspace(
         return [permission for permission in Permission if permission in granted]
 
     @strawberry.field(
-        description="Where the event log stood before anything else in this request was read. "
-        "Pass it to `runEvents` as `after`, and nothing is missed."
+        description="Where the event log stood before anything else in this request was read; in a subscription, "
+        "before this event's nested fields were. Pass it to `runEvents` as `after`, and nothing is missed."
     )
     @staticmethod
     def event_cursor(workspace: Parent[models.Workspace], info: Info) -> str:

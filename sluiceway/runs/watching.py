@@ -1,7 +1,7 @@
 """Following one run's progress, or every status change in a workspace."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Collection
 from contextlib import suppress
 from datetime import timedelta
 from uuid import UUID
@@ -133,6 +133,11 @@ async def watch_events(
                 position = event.number
                 if pipeline_id is None or pipeline_id == event.pipeline_id:
                     yield event
+
+
+async def read_event_heads(tx: Transaction, workspace_ids: Collection[UUID]) -> dict[UUID, int]:
+    logs = await tx.session.scalars(select(EventLog).where(EventLog.workspace_id.in_(list(workspace_ids))))
+    return dict.fromkeys(workspace_ids, 0) | {log.workspace_id: log.head for log in logs}
 
 
 async def _check_pipeline(ctx: Context, workspace_id: UUID, pipeline_id: UUID, position: int) -> None:

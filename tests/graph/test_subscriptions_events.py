@@ -198,3 +198,15 @@ async def test_clients_that_stay_connected_lose_nothing_when_postgres_restarts()
                 seen = [await take(each, 101) for each in subscriptions]
     assert [cursors(events) for events in seen] == [list(range(2, 103))] * len(TRANSPORTS)
     assert all(event.run.pipeline.name == "Docs" for events in seen for event in events)
+
+
+async def test_the_event_cursor_within_an_event_does_not_depend_on_who_subscribed_when(api, pipeline):
+    query = "subscription ($id: ID!) { pipelineChanged(id: $id) { workspace { eventCursor } } }"
+    async with api.subscribe(query, id=pipeline.id) as early:
+        assert (await early.next()).workspace.eventCursor == "0"
+        await start_and_cancel(api, pipeline)
+        async with api.subscribe(query, id=pipeline.id) as late:
+            await late.next()
+            await start_and_cancel(api, pipeline)
+            await api('mutation ($id: ID!) { updatePipeline(id: $id, input: {name: "New"}) { id } }', id=pipeline.id)
+            assert [(await each.next()).workspace.eventCursor for each in (early, late)] == ["4", "4"]
