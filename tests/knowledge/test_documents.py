@@ -6,7 +6,7 @@ import pytest
 
 from sluiceway.document import Document
 from sluiceway.knowledge import removal
-from tests.support import Refused
+from tests.support import Refused, eventually
 
 READ = """query ($id: ID!) {
     document(id: $id) { key title markdown tags metadata restored folder { id } pipeline { id } createdBy { id } }
@@ -143,8 +143,13 @@ async def test_after_thirty_days_a_removed_document_is_gone_for_good(stack, api,
     assert (await api.refused(RESTORE, id=old)).code == "NOT_FOUND"
 
     await stack.services.write(removal.purge, datetime.now(UTC), 100)
-    left = await stack.sql("SELECT key FROM documents WHERE id = ANY($1)", list(map(UUID, ids)))
-    assert [row["key"] for row in left] == ["recent"]
+
+    async def only_the_recent_one_is_left():
+        left = await stack.sql("SELECT key FROM documents WHERE id = ANY($1)", list(map(UUID, ids)))
+        return [row["key"] for row in left] == ["recent"]
+
+    # The worker's own purge may hold the row, and not have committed yet.
+    await eventually(only_the_recent_one_is_left)
 
 
 @pytest.mark.parametrize("delete_documents", [False, True])
