@@ -1,12 +1,13 @@
 """The `sluiceway` command, assembled."""
 
 import sys
+from typing import Annotated
 
 import typer
 
 from cli import crawl, export, knowledge, links, operating, pipelines, runs, upload
 from cli.errors import CommandError
-from cli.terminal import note
+from cli.terminal import note, say
 from cli.usage import PlainlyWorded
 from sluiceway.errors import Refusal, SetupError
 
@@ -29,6 +30,22 @@ app.add_typer(knowledge.commands)
 app.add_typer(export.commands)
 app.add_typer(pipelines.commands, name="pipelines")
 app.add_typer(runs.commands, name="runs")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        # Slow to import, and no other command needs it.
+        from importlib.metadata import version
+
+        say(f"sluiceway {version('sluiceway')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    pass
 
 
 def run() -> None:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
@@ -14,12 +15,15 @@ from cli.terminal import note
 TIMED_OUT = 124
 
 _OUTAGE_SECONDS = 300
+# Every run is pending for a moment, which is no news.
+_PENDING_SECONDS = 3
 _RUN_STATUS = f"subscription ($id: ID!) {{ runStatus(runId: $id) {{ {RUN_FIELDS} }} }}"
 
 
 def follow(run: Json, timeout: float | None = None) -> Json:
     """The run in its final state. Until then, a terminal shows its progress."""
-    with _progress_bar() as show, _time_limit(timeout), closing(_states(run["id"])) as states:
+    progress = _progress_bar() if sys.stderr.isatty() else _note_if_left_pending()
+    with progress as show, _time_limit(timeout), closing(_states(run["id"])) as states:
         while not run["finishedAt"]:
             show(run)
             run = run | next(states)
@@ -57,10 +61,17 @@ def _time_limit(seconds: float | None) -> Iterator[None]:
 
 
 @contextmanager
+def _note_if_left_pending() -> Iterator[Callable[[Json], None]]:
+    timer = threading.Timer(_PENDING_SECONDS, note, ["Waiting for a worker."])
+    timer.start()
+    try:
+        yield lambda run: None if run["status"] == "PENDING" else timer.cancel()
+    finally:
+        timer.cancel()
+
+
+@contextmanager
 def _progress_bar() -> Iterator[Callable[[Json], None]]:
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 

@@ -56,11 +56,12 @@ def conclude(run: Json, as_json: bool) -> None:
     if as_json:
         print_json(run)
     else:
-        print_run(run)
+        # The error comes last, on standard error.
+        print_run(run | {"error": None})
     if run["status"] == "CANCELLED":
         raise CommandError("The run was cancelled.")
     if run["status"] != "SUCCEEDED":
-        raise CommandError(f"The run failed: {run['error']['message']}")
+        raise CommandError(f"The run failed with {_explained(run['error'])}")
 
 
 def _stage_row(stage: Json) -> list[object]:

@@ -65,9 +65,12 @@ def upload(
         print_json(runs)
     else:
         say(outcomes(counts))
-    if unsuccessful := next((run for run in runs if run["status"] != "SUCCEEDED"), None):
-        cause = unsuccessful["error"]["message"] if unsuccessful["error"] else "It was cancelled."
-        raise CommandError(f"The run {unsuccessful['id']} did not succeed. {cause}")
+    for run in runs:
+        if run["status"] == "CANCELLED":
+            raise CommandError(f"The run {run['id']} was cancelled.")
+        # Each folder is a run of its own, so one in which every file failed says nothing of the rest.
+        if run["error"] and run["error"]["code"] != "ALL_ITEMS_FAILED":
+            raise CommandError(f"The run {run['id']} failed. {run['error']['message']}")
     if failed := counts["failed"]:
         raise CommandError(f"{counted(failed, 'file')} could not be saved.")
 

@@ -68,8 +68,8 @@ async def end_run(tx: Transaction, plan: Plan, tally: Tally, *, out_of_credit: b
         results.failed += kept
         tally.start.failed += kept
 
-    error = None
-    if failed and tally.checkpoint.read:
+    error, is_upload = None, plan.connector_id is None
+    if failed and (tally.checkpoint.read or is_upload):
         error = Notice("ALL_ITEMS_FAILED", f"Every item failed. The first: {await _example(tx, plan, 'failed')}")
     elif failed:
         error = Notice("SOURCE_UNREADABLE", f"The source could not be read. {await _example(tx, plan, 'failed')}")
@@ -82,7 +82,7 @@ async def end_run(tx: Transaction, plan: Plan, tally: Tally, *, out_of_credit: b
             Notice("NO_DOCUMENTS", f"The source gave no document. {await _example(tx, plan, 'skipped', last=True)}")
         )
     await transitions.finish(tx, run, error, warnings, tally.figures(save_to_kb=plan.save_to_kb))
-    if plan.connector_id is None:
+    if is_upload:
         await originals.discard_unused(tx, MAX_FILES, Original.workspace_id == run.workspace_id)
 
 

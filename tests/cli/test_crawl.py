@@ -17,7 +17,7 @@ async def test_a_crawl_ends_with_its_stages_and_search_finds_the_pages(sluiceway
     site.page("/weirs", "A weir raises the level of a river.", title="Weirs")
 
     crawl = await sluiceway("crawl", site.url())
-    assert (crawl.status, crawl.err) == (0, "")
+    assert (crawl.status, crawl.err.removeprefix("Waiting for a worker.\n")) == (0, "")
     assert re.search(r"Stage +Passed +Filtered +Failed +Time\nStart +2 .*\nEnd +2 ", crawl.out)
 
     found = await sluiceway("search", "river", "level")
@@ -102,6 +102,7 @@ async def test_only_a_first_crawl_that_fails_takes_its_pipeline_with_it(sluicewa
     crawl = await sluiceway("crawl", site.url("/absent"))
     assert crawl.status == 1
     assert all(text in crawl.err for text in (site.url("/absent"), "404", "not kept"))
+    assert "could not be read" not in crawl.out
     workspace = await api(WORKSPACE, id=api.workspace_id)
     assert (workspace.connectors, workspace.pipelines.items) == ([], [])
 

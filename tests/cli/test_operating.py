@@ -1,3 +1,4 @@
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -34,3 +35,11 @@ async def test_the_committed_schema_is_current_whatever_the_settings():
     printed = await command("schema", env={"SLUICEWAY_DISABLED_CONNECTOR_TYPES": "WEB", "LC_ALL": "C"})
     committed = Path(__file__).parents[2] / "schema.graphql"
     assert printed.out == committed.read_text(), "schema.graphql is stale. Run `make schema`."
+
+
+@pytest.mark.parametrize(("option", "text"), [("--version", f"sluiceway {version('sluiceway')}"), ("--help", "crawl")])
+async def test_the_version_and_the_help_are_printed_without_loading_the_server(option, text):
+    printed = await command(option, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    imported = {line.rpartition("|")[2].strip() for line in printed.err.splitlines()}
+    assert (printed.status, text in printed.out) == (0, True)
+    assert imported & {"typer", "server", "graph", "sqlalchemy"} == {"typer"}

@@ -1,8 +1,12 @@
+import asyncio
 import re
 
 from cli.client import paged
 from tests.flow.documents import edge, flow, node
 from tests.flow.editor import open_editor
+from tests.support.processes import finish, start_command
+from tests.support.reports import CANCEL
+from tests.support.waiting import PATIENCE
 
 UPDATE = "mutation ($id: ID!, $config: JSON) { updatePipeline(id: $id, input: {config: $config}) { id } }"
 
@@ -30,6 +34,17 @@ async def test_waiting_fails_unless_the_run_succeeds(sluiceway, api, site):
 
     hold.release()
     assert (await sluiceway("runs", "submit", pipeline.id, "--wait", "--json")).json.status == "SUCCEEDED"
+
+
+async def test_without_a_terminal_one_line_says_that_no_worker_has_come(own_stack):
+    api = await (await own_stack()).sign_in()
+    run = await api.submit((await api.pipeline()).id)
+    waiting = await start_command("runs", "wait", run.id, env=api.env)
+    try:
+        assert await asyncio.wait_for(waiting.stderr.readline(), PATIENCE) == b"Waiting for a worker.\n"
+    finally:
+        await api(CANCEL, id=run.id)
+    assert (await finish(waiting)).err == "Error: The run was cancelled.\n"
 
 
 async def test_history_is_filtered_shown_compared_and_pruned(sluiceway, api, site):

@@ -23,7 +23,7 @@ async def test_upload_keeps_a_folders_shape_and_names_what_failed(sluiceway, api
     first = await sluiceway(*arguments)
 
     assert (first.status, first.out) == (1, "3 saved, 1 failed\n")
-    assert first.err.startswith("docs/bad.pdf: failed: this is not a PDF")
+    assert "docs/bad.pdf: failed: this is not a PDF" in first.err
     expected = {'Team/2027/Ünï "q".txt': "One", "Team/2027/docs/b.md": "Two", "Team/2027/docs/old/b.md": "Three"}
     assert await texts(api) == expected
 
@@ -32,13 +32,20 @@ async def test_upload_keeps_a_folders_shape_and_names_what_failed(sluiceway, api
     assert await texts(api) == expected | {"Team/2027/docs/b.md": "New"}
 
 
+async def test_files_that_fail_beside_a_good_folder_are_not_told_as_a_failed_upload(sluiceway, tmp_path):
+    write(tmp_path, {"bad.pdf": "No", "empty.txt": "", "good/a.md": "One"})
+    finished = await sluiceway("upload", *(tmp_path / name for name in ("bad.pdf", "empty.txt", "good")))
+    assert (finished.status, finished.out) == (1, "1 saved, 2 failed\n")
+    assert "bad.pdf: failed: this is not a PDF" in finished.err
+    assert finished.err.splitlines()[-1] == "Error: 2 files could not be saved."
+
+
 async def test_upload_fails_with_the_cause(sluiceway, api, tmp_path):
-    write(tmp_path, {"bad.pdf": "No", "fine.txt": "Words"})
+    write(tmp_path, {"fine.txt": "Words"})
     with (tmp_path / "big.txt").open("wb") as file:
         file.truncate((100 << 20) + 1)
 
     for names, cause in [
-        (["bad.pdf"], "not a PDF"),
         (["fine.txt", "big.txt"], "big.txt is larger than 100 MiB"),
         (["missing.txt"], "does not exist"),
     ]:
