@@ -28,6 +28,10 @@ class Finding:
     detail: str
 
 
+class _NothingToCheck(Exception):
+    pass
+
+
 async def examine(settings: Settings) -> list[Finding]:
     doctor = _Doctor(installation.located(settings))
     # Each with the check that it depends on.
@@ -56,6 +60,8 @@ async def examine(settings: Settings) -> list[Finding]:
 async def _try(name: str, check: Callable[[], Awaitable[str]]) -> Finding:
     try:
         return Finding(name, "ok", await asyncio.wait_for(check(), _PATIENCE_SECONDS))
+    except _NothingToCheck as reason:
+        return Finding(name, "skipped", str(reason))
     except TimeoutError:
         fault = f"No answer within {_PATIENCE_SECONDS} s."
     except Unavailable as error:
@@ -138,7 +144,7 @@ class _Doctor:
         async with self.engine.connect() as connection:
             if facts := await installation.recorded_facts(connection):
                 return facts
-        raise SetupError("No process has used this database yet. Start `sluiceway serve`.")
+        raise _NothingToCheck("The first `serve` or `worker` to use this database records it.")
 
     async def _count_workers(self) -> int:
         if not self._settings.redis_url:

@@ -28,10 +28,7 @@ async def _restore(settings: Settings, url: str, archive: ZipFile, manifest: Man
     async with in_transaction(url, "restore") as connection:
         await connection.execute(migrations.LOCK)
         if await connection.run_sync(lambda sync: inspect(sync).get_table_names()):
-            raise SetupError(
-                "The database is not empty, and a restore replaces nothing. "
-                "Set SLUICEWAY_DATA_DIR to a new folder, or SLUICEWAY_DATABASE_URL to a database with no tables."
-            )
+            raise _not_empty(settings)
         key, store = archive.read(SECRET_KEY), blobs.open_store(settings)
         await _refuse_other_key_or_store(settings, key, store, manifest)
 
@@ -44,6 +41,18 @@ async def _restore(settings: Settings, url: str, archive: ZipFile, manifest: Man
         with blobs.explained_to_operator():
             for name in file_keys(archive):
                 await blobs.write(store, name, archive.read(FILES + name))
+
+
+def _not_empty(settings: Settings) -> SetupError:
+    if settings.database_url:
+        return SetupError(
+            "The database that SLUICEWAY_DATABASE_URL names is not empty, and a restore replaces nothing. "
+            "Name one with no tables, or unset it to restore into a new SLUICEWAY_DATA_DIR."
+        )
+    return SetupError(
+        f"The database in {settings.data_dir} is not empty, and a restore replaces nothing. "
+        "Set SLUICEWAY_DATA_DIR to a new folder, or SLUICEWAY_DATABASE_URL to a database with no tables."
+    )
 
 
 async def _refuse_other_key_or_store(settings: Settings, key: bytes, store: ObjectStore, manifest: Manifest) -> None:

@@ -1,8 +1,7 @@
 """Finding an installation's servers, and checking that this process fits it."""
 
-import structlog
+from asyncpg import InvalidCatalogNameError
 from obstore.store import ObjectStore
-from redis import RedisError
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 from sqlalchemy.ext.asyncio import AsyncConnection
@@ -13,8 +12,6 @@ from sluiceway.infra import blobs, migrations, secrets
 from sluiceway.infra.data_folder import find_running
 from sluiceway.infra.services import Services, Transaction
 from sluiceway.infra.settings import Settings
-
-log = structlog.get_logger()
 
 _MISMATCHES = {
     "secret_key": (
@@ -42,19 +39,18 @@ def with_servers(settings: Settings, database_url: str, redis_url: str) -> Setti
 def database_url_of(settings: Settings) -> str:
     """Past any pooler."""
     if not settings.database_url:
-        raise SetupError(
-            f"No server is running on {settings.data_dir}. Start `sluiceway up`, or set SLUICEWAY_DATABASE_URL."
-        )
+        raise SetupError(f"This needs SLUICEWAY_DATABASE_URL, or a `sluiceway up` that runs on {settings.data_dir}.")
     return settings.direct_database_url or settings.database_url
 
 
 def unreachable(error: Unavailable) -> SetupError:
     cause = str(error.__cause__ or error).rstrip(".") or "it does not answer"
-    advice = (
-        "With a pooler in SLUICEWAY_DATABASE_URL, set SLUICEWAY_DIRECT_DATABASE_URL to the database itself"
-        if "unsupported startup parameter" in cause
-        else "Check SLUICEWAY_DATABASE_URL"
-    )
+    if "unsupported startup parameter" in cause:
+        advice = "With a pooler in SLUICEWAY_DATABASE_URL, set SLUICEWAY_DIRECT_DATABASE_URL to the database itself"
+    elif isinstance(error.__cause__, InvalidCatalogNameError):
+        advice = "Create it with `createdb`, or check SLUICEWAY_DATABASE_URL"
+    else:
+        advice = "Check SLUICEWAY_DATABASE_URL"
     return SetupError(f"The database cannot be reached: {cause}. {advice}.")
 
 
@@ -69,10 +65,6 @@ async def join(services: Services) -> None:
     with blobs.explained_to_operator():
         store = await blobs.store_identity(services.blobs)
     await services.write(_agree_on, {"secret_key": services.vault.fingerprint, "blob_store": store})
-    try:
-        await services.queue.count_workers()
-    except RedisError as error:  # It may come later, so this is no reason to stop.
-        log.warning("Redis cannot be reached, and runs wait for it. Check SLUICEWAY_REDIS_URL", cause=str(error))
 
 
 async def recorded_facts(connection: AsyncConnection) -> dict[str, str]:

@@ -116,8 +116,8 @@ async def open_services(
 ) -> AsyncIterator[Services]:
     if not (settings.database_url and settings.redis_url):
         raise SetupError(
-            f"No server is running on {settings.data_dir}. "
-            "Start `sluiceway up`, or set SLUICEWAY_DATABASE_URL and SLUICEWAY_REDIS_URL."
+            "This needs a database and Redis. Set SLUICEWAY_DATABASE_URL and SLUICEWAY_REDIS_URL, "
+            f"or start `sluiceway up`, which runs its own in {settings.data_dir}."
         )
     services = Services(settings, settings.database_url, settings.redis_url, find_program, session)
     try:

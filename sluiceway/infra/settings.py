@@ -67,6 +67,11 @@ class Settings(BaseSettings):
     def _redis_url(cls, url: str | None) -> str | None:
         return url and _server_url(url, "redis", "rediss", "unix")
 
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.lower() if isinstance(value, str) else value
+
     @field_validator("allowed_networks", mode="before")
     @classmethod
     def _networks(cls, value: object) -> object:

@@ -30,3 +30,8 @@ def test_a_url_that_cannot_work_is_refused_without_its_password(monkeypatch, tmp
 def test_a_database_url_may_list_hosts():
     url = "postgresql://admin:a,b@127.0.0.1:5432,[::1]:5433/db"
     assert Settings(_env_file=None, database_url=url).database_url == url
+
+
+def test_the_log_level_may_be_in_capitals(monkeypatch):
+    monkeypatch.setenv("SLUICEWAY_LOG_LEVEL", "DEBUG")
+    assert Settings(_env_file=None).log_level == "debug"

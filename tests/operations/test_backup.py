@@ -97,7 +97,7 @@ async def test_a_file_that_is_cut_short_or_missing_is_named(empty, tmp_path):
 
 async def test_a_restore_replaces_no_database_key_or_store(stack, empty):
     others = {
-        "not empty": stack.settings,
+        "SLUICEWAY_DATABASE_URL names is not empty": stack.settings,
         "another secret key": empty.model_copy(update={"data_dir": stack.settings.data_dir}),
         "another installation": empty.model_copy(update={"blob_url": (stack.settings.data_dir / "blobs").as_uri()}),
     }

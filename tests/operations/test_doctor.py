@@ -22,6 +22,15 @@ async def test_a_database_that_is_not_migrated_is_told_to_be(stack, servers):
         assert "sluiceway migrate" in (await faults(stack, database_url=url))["schema"]
 
 
+async def test_a_database_that_is_only_migrated_has_no_fault(stack, servers):
+    async with servers.database() as url:
+        assert set(await faults(stack, database_url=url)) <= {"workers"}
+
+
+async def test_a_database_that_does_not_exist_is_told_to_be_created(stack, servers):
+    assert "createdb" in (await faults(stack, database_url=servers.url_of("absent")))["database"]
+
+
 async def test_servers_that_are_away_fail_their_own_checks_alone(stack, tmp_path):
     found = await faults(
         stack, database_url=f"postgresql://admin:hunter2@/db?host={tmp_path}", redis_url=f"unix://{tmp_path}/no"
