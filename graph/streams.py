@@ -65,9 +65,8 @@ class Subscription:
                 key = b""
                 async with aclosing(events):
                     async for event in events:
-                        if watcher.current_principal() is not principal or not key:
-                            principal = watcher.current_principal()
-                            key = self._sharing_key(principal)
+                        if (current := watcher.current_principal()) is not principal or not key:
+                            principal, key = current, self._sharing_key(current)
                         answer = self._shared_answer(event, key, principal)
                         # One subscriber leaving must not cancel it for the others.
                         yield answer if isinstance(answer, ExecutionResult) else await asyncio.shield(answer)

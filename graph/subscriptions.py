@@ -32,12 +32,12 @@ class RunEvent:
 
     @strawberry.field(description="Pass it to `runEvents` as `after` to go on from here.")
     @staticmethod
-    def cursor(event: Parent[models.Event]) -> str:
+    def cursor(event: Parent[runs.StatusChange]) -> str:
         return str(event.number)
 
     @strawberry.field(description="The run as it is now. Null once it is deleted.", graphql_type=Run | None)
     @staticmethod
-    async def run(event: Parent[models.Event], info: Info) -> models.Run | None:
+    async def run(event: Parent[runs.StatusChange], info: Info) -> models.Run | None:
         return await info.context.load(read_runs, event.workspace_id, event.run_id)
 
 
@@ -77,7 +77,7 @@ class Subscription:
                 "`oldestCursor`."
             ),
         ] = None,
-    ) -> AsyncGenerator[models.Event, None]:
+    ) -> AsyncGenerator[runs.StatusChange, None]:
         return runs.watch_events(info.context.watcher, parse_id(workspace_id), parse_id(pipeline_id), after)
 
     @strawberry.subscription(

@@ -24,8 +24,11 @@ _PING_SECONDS = 5
 class Inbox(Generic[T]):
     """One follower's buffer. When it is full the oldest value goes, so a follower that doesn't read slows nobody."""
 
+    __slots__ = ("_error", "_loop", "_values", "_waiter")
+
     def __init__(self, size: int) -> None:
         self._values: deque[T] = deque(maxlen=size)
+        self._loop = asyncio.get_running_loop()
         self._waiter: asyncio.Future[None] | None = None
         self._error: Exception | None = None
 
@@ -44,7 +47,7 @@ class Inbox(Generic[T]):
         while self._error is None:
             if self._values:
                 return self._values.popleft()
-            self._waiter = asyncio.Future()
+            self._waiter = self._loop.create_future()
             await self._waiter
         raise self._error
 
@@ -55,7 +58,8 @@ class Inbox(Generic[T]):
 
 class _Feed(Generic[T]):
     def __init__(self, services: Services, reader: Reader[T]) -> None:
-        self.inboxes: set[Inbox[T]] = set()
+        # In the order of their arrival, which is roughly their order in memory.
+        self.inboxes: dict[Inbox[T], None] = {}
         self._services = services
         self._reader = reader
         self._last: T | None = None
@@ -107,14 +111,14 @@ class Hub:
         Leaving awaits nothing, because a cancelled server-sent stream never resumes its generator.
         """
         feed = self._feeds.get(topic) or self._feeds.setdefault(topic, _Feed(self._services, reader))
-        inbox = Inbox[T](size)
-        feed.inboxes.add(inbox)
+        inbox: Inbox[T] = Inbox(size)
+        feed.inboxes[inbox] = None
         if at_once:
             feed.wake()
         try:
             yield inbox
         finally:
-            feed.inboxes.remove(inbox)
+            del feed.inboxes[inbox]
             if not feed.inboxes:
                 del self._feeds[topic]
 

@@ -1,14 +1,16 @@
 """Following one run's progress, or every status change in a workspace."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Collection
+from collections.abc import AsyncGenerator, Collection, Sequence
 from contextlib import suppress
-from datetime import timedelta
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any, Self
 from uuid import UUID
 
 from sqlalchemy import bindparam, inspect, select
 
-from models import IN_FLIGHT, Event, EventLog, Pipeline, Run
+from models import IN_FLIGHT, Event, EventLog, Pipeline, Run, RunStatus
 from sluiceway.accounts.context import Context
 from sluiceway.accounts.permissions import Permission
 from sluiceway.accounts.watcher import Watcher
@@ -16,20 +18,37 @@ from sluiceway.errors import Conflict, Invalid, NotFound
 from sluiceway.infra.events import topic
 from sluiceway.infra.hub import Inbox
 from sluiceway.infra.services import Transaction
-from sluiceway.infra.sql import Columns, Sql
+from sluiceway.infra.sql import Sql
 from sluiceway.pipelines.definitions import read_pipeline
 
 PROGRESS_INTERVAL_SECONDS = 0.25
 # A subscriber that falls further behind than this reads the log for itself.
 EVENT_BUFFER = 1000
 
-_EVENT = Columns(Event)
-_EVENTS = f"SELECT {_EVENT.of('events')} FROM events WHERE workspace_id = :workspace AND number > :after"
+_EVENTS = """SELECT workspace_id, number, at, run_id, pipeline_id, status FROM events
+    WHERE workspace_id = :workspace AND number > :after"""
 _OLDEST_EVENTS = Sql(f"{_EVENTS} ORDER BY number LIMIT :limit")
 _NEWEST_EVENTS = Sql(f"{_EVENTS} ORDER BY number DESC LIMIT :limit")
 _RUN_WITH_PIPELINE = (
     select(Run, Pipeline).join(Pipeline, Pipeline.id == Run.pipeline_id).where(Run.id == bindparam("id"))
 )
+
+
+@dataclass(frozen=True, eq=False, slots=True, weakref_slot=True)
+class StatusChange:
+    """An event. Thousands of subscribers read each, and a model's attributes are slow for that."""
+
+    workspace_id: UUID
+    number: int
+    at: datetime
+    run_id: UUID
+    pipeline_id: UUID
+    status: RunStatus
+
+    @classmethod
+    def of(cls, row: Sequence[Any]) -> Self:
+        workspace_id, number, at, run_id, pipeline_id, status = row
+        return cls(workspace_id, number, at, run_id, pipeline_id, RunStatus(status))
 
 
 async def watch_run(watcher: Watcher, id: UUID) -> AsyncGenerator[Run, None]:
@@ -108,10 +127,10 @@ async def _as_it_ended(tx: Transaction, deleted: Run) -> Run:
 
 async def watch_events(
     watcher: Watcher, workspace_id: UUID, pipeline_id: UUID | None, after: str | None
-) -> AsyncGenerator[Event, None]:
-    async def newest(tx: Transaction, last: Event | None) -> list[Event]:
+) -> AsyncGenerator[StatusChange, None]:
+    async def newest(tx: Transaction, last: StatusChange | None) -> list[StatusChange]:
         values = {"workspace": workspace_id, "after": last.number if last else head, "limit": EVENT_BUFFER}
-        return [_EVENT.read(row) for row in reversed(await tx.db.rows(_NEWEST_EVENTS, values))]
+        return [StatusChange.of(row) for row in reversed(await tx.db.rows(_NEWEST_EVENTS, values))]
 
     watcher.confine_to(workspace_id)
     head = watcher.principal.event_heads[workspace_id]
@@ -149,9 +168,9 @@ async def _check_pipeline(ctx: Context, workspace_id: UUID, pipeline_id: UUID, p
         await read_pipeline(ctx, pipeline_id)
 
 
-async def _events_after(ctx: Context, workspace_id: UUID, position: int) -> list[Event]:
+async def _events_after(ctx: Context, workspace_id: UUID, position: int) -> list[StatusChange]:
     values = {"workspace": workspace_id, "after": position, "limit": EVENT_BUFFER}
-    events = [_EVENT.read(row) for row in await ctx.db.rows(_OLDEST_EVENTS, values)]
+    events = [StatusChange.of(row) for row in await ctx.db.rows(_OLDEST_EVENTS, values)]
     if events and events[0].number == position + 1:
         return events
     log = await ctx.session.get(EventLog, workspace_id)
