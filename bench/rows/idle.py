@@ -1,4 +1,4 @@
-"""Memory and CPU of everything but Postgres, with nothing to do."""
+"""Memory and CPU of everything but Postgres, with nothing to do after a crawl."""
 
 import asyncio
 
@@ -10,20 +10,24 @@ from bench.sockets import open_runner
 from bench.stack import open_stack
 from bench.usage import megabytes, shares, spending
 from bench.website import open_site
+from sluiceway.extract.pool import IDLE_SECONDS
 
 
 async def measure(setup: Setup) -> None:
     with open_site() as site:
-        async with open_stack() as stack:
-            await asyncio.sleep(5)
+        async with open_stack() as stack, open_runner(stack) as runner:
+            await warm_up(stack, runner, site)
+            pipeline = await stack.pipeline(f"{site}/changing/0")
+            used = megabytes(stack.process)
+            await asyncio.sleep(IDLE_SECONDS + 2)
             with spending(stack.process) as spent:
                 await asyncio.sleep(10)
-            fresh = megabytes(stack.process)
-            async with open_runner(stack) as runner:
-                await warm_up(stack, runner, site)
-            used = megabytes(stack.process)
-    figure("memory", fresh.total(), "MB", shares(fresh))
+            idle = megabytes(stack.process)
+            with spending(stack.process) as waking:
+                await runner.run(pipeline)
     figure("memory just after a crawl", used.total(), "MB", shares(used))
+    figure("memory once its parsers have ended", idle.total(), "MB", shares(idle))
+    figure("the next run, which starts them again", waking.seconds * 1000, "ms")
     figure("Postgres's CPU", spent.cpu.pop("postgres", 0) / spent.seconds * 100, "%")
     del spent.cpu["client"]
     target("CPU, of one core", spent.cpu.total() / spent.seconds * 100, "%", at_most=2)
@@ -31,4 +35,4 @@ async def measure(setup: Setup) -> None:
         cpu = peers.orchestrators(setup, "idle_cpu_pct")
         for name, size in theirs.items():
             figure(name, size, "MB", f"{cpu[name]}% CPU")
-        target("memory, to the smaller peer", fresh.total() / min(theirs.values()), at_most=1)
+        target("memory, to the smaller peer", idle.total() / min(theirs.values()), at_most=1)
