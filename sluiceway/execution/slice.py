@@ -22,8 +22,8 @@ BATCH_ITEMS = 48
 BATCH_WEIGHT = 2_000_000
 # A visit this heavy keeps its place in the window until it is committed, so few of them wait in memory.
 HEAVY_WEIGHT = 500_000
-# Items take many times the memory of their links, so lists with more than this are turned into items one at a time.
-LONG_LIST = 5000
+# A sitemap may have 50,000 links, and a site hundreds of sitemaps.
+LISTS_AT_ONCE = 2
 # How long a finished visit waits for others to share its commit.
 LINGER_SECONDS = 0.1
 
@@ -42,7 +42,7 @@ class Slice:
         self._recent = frontier.RecentKeys()
         self._visitor = Visitor(plan, io, parsers, self._recent)
         self._window = asyncio.Semaphore(plan.source.window)
-        self._long_list = asyncio.Lock()
+        self._lists = asyncio.Semaphore(LISTS_AT_ONCE)
         self._taken: dict[bytes, asyncio.Task[None]] = {}
         self._visited: list[Visit] = []
         self._changed = asyncio.Event()
@@ -111,16 +111,14 @@ class Slice:
 
     async def _visit(self, entry: frontier.Entry) -> None:
         try:
-            async with self._window:
+            async with self._lists if entry.is_list else nullcontext(), self._window:
                 if self._winding_down:
                     raise Postponed
                 visit = await self._visitor.visit(entry)
-                async with self._long_list if len(visit.memory.links) > LONG_LIST else nullcontext():
-                    await self._visitor.follow(visit)
-                    self._visited.append(visit)
-                    self._changed.set()
-                    if visit.weight > HEAVY_WEIGHT:
-                        await asyncio.Future()
+                self._visited.append(visit)
+                self._changed.set()
+                if visit.weight > HEAVY_WEIGHT:
+                    await asyncio.Future()
         except Postponed:
             del self._taken[entry.key_hash]
             self._changed.set()

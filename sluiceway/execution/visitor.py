@@ -2,8 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import orjson
@@ -54,20 +52,24 @@ class Visitor:
     async def visit(self, entry: Entry) -> Visit:
         """Raises nothing but Postponed."""
         visit = Visit(entry, entry.item.key, entry.known)
-        with _failing(visit):
+        try:
             if not entry.is_revisit:
                 started = time.perf_counter()
                 content = await self._read(visit)
                 visit.seconds_reading = time.perf_counter() - started
                 if content:
                     await self._process(visit, content)
-        return visit
-
-    async def follow(self, visit: Visit) -> None:
-        """Find the items that its links lead to. Those of a page that a node failed on are as good as any."""
-        if visit.steps or visit.memory.failure is None:
-            with _failing(visit):
+            # The links of a page that a node failed on are as good as any.
+            if visit.steps or visit.memory.failure is None:
                 await self._follow(visit)
+        except Postponed:
+            raise
+        except ItemFailure as failure:
+            visit.fail(str(failure))
+        except Exception as error:
+            log.exception("An item failed unexpectedly", key=entry.item.key)
+            visit.fail(f"an unexpected {type(error).__name__}; the worker's log has the cause")
+        return visit
 
     async def _read(self, visit: Visit) -> Content | None:
         """The content for the flow. With None, the visit has its outcome already."""
@@ -213,19 +215,6 @@ class Visitor:
                     break
                 if number % _LINKS_AT_A_TIME == 0:
                     await asyncio.sleep(0)
-
-
-@contextmanager
-def _failing(visit: Visit) -> Iterator[None]:
-    try:
-        yield
-    except Postponed:
-        raise
-    except ItemFailure as failure:
-        visit.fail(str(failure))
-    except Exception as error:
-        log.exception("An item failed unexpectedly", key=visit.entry.item.key)
-        visit.fail(f"an unexpected {type(error).__name__}; the worker's log has the cause")
 
 
 def _require_document(content: Content | Index | Skipped) -> None:

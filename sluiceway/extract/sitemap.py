@@ -104,4 +104,7 @@ def _parse(xml: bytes) -> tuple[str, list[str]]:
         parser.Parse(xml.lstrip(), True)
     except (expat.ExpatError, LookupError, ValueError) as error:  # the last two for an encoding that expat lacks
         raise Unreadable(f"the sitemap is malformed or cut short: {error}") from None
+    finally:
+        # `start` refers to the parser, and that cycle would keep every entry until the next full collection.
+        parser.StartElementHandler = None
     return root, ["".join(pieces) for pieces in entries]
