@@ -1,20 +1,24 @@
-"""The database's schema version: raising it, and refusing to work on another."""
+"""The database's schema version: raising it, and refusing to work on another.
+
+Alembic takes 8 MB and a sixth of a second to import, so a process that finds the schema current does without it.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from alembic import command
-from alembic.config import Config
-from alembic.runtime.migration import MigrationContext
-from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, text
 
 from sluiceway.errors import SetupError
 from sluiceway.infra.database import create_engine
 
+if TYPE_CHECKING:
+    from alembic.config import Config
+
 T = TypeVar("T")
 
+# The newest migration's revision.
+HEAD = "0001"
 LOCK = text("SELECT pg_advisory_xact_lock(hashtext('sluiceway migration'))")
 
 _IN_WHEEL = Path(__file__).with_name("alembic")
@@ -44,7 +48,9 @@ def require_current(connection: Connection) -> None:
         raise SetupError("The database's schema is missing or older than this Sluiceway. Run `sluiceway migrate`.")
 
 
-def alembic_config(connection: Connection) -> Config:
+def alembic_config(connection: Connection) -> "Config":
+    from alembic.config import Config
+
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", str(_SCRIPTS).replace("%", "%%"))
     return config
@@ -53,20 +59,27 @@ def alembic_config(connection: Connection) -> Config:
 def upgrade(connection: Connection, revision: str = "head") -> bool:
     if _is_current(connection):
         return False
+    from alembic import command
+
     command.upgrade(alembic_config(connection), revision)
     return True
 
 
 def revision_of(connection: Connection) -> str | None:
-    return MigrationContext.configure(connection).get_current_revision()
+    if connection.scalar(text("SELECT to_regclass('alembic_version')")) is None:
+        return None
+    revision: str | None = connection.scalar(text("SELECT version_num FROM alembic_version"))
+    return revision
 
 
 def require_known(revision: str, holder: str) -> None:
+    from alembic.script import ScriptDirectory
+
     if revision not in {script.revision for script in ScriptDirectory(_SCRIPTS).walk_revisions()}:
         raise SetupError(f"The {holder} has schema version {revision}, which this Sluiceway does not know. Upgrade it.")
 
 
 def _is_current(connection: Connection) -> bool:
-    if (found := revision_of(connection)) is not None:
+    if (found := revision_of(connection)) not in (None, HEAD):
         require_known(found, "database")
-    return found == ScriptDirectory(_SCRIPTS).get_current_head()
+    return found == HEAD

@@ -8,7 +8,7 @@ import pytest
 from alembic import command as alembic
 
 from sluiceway.errors import SetupError
-from sluiceway.infra.migrations import alembic_config, migrate, run_alone
+from sluiceway.infra.migrations import HEAD, alembic_config, migrate, run_alone
 from tests.alembic.rows import add_run
 from tests.support.processes import command
 from tests.support.servers import sql
@@ -23,6 +23,11 @@ OBJECTS = """
 
 async def objects(url):
     return {row["name"]: row["oid"] for row in await sql(url, OBJECTS)}
+
+
+async def test_head_names_the_newest_migration(empty):
+    await migrate(empty)
+    assert await sql(empty, "SELECT FROM alembic_version WHERE version_num = $1", HEAD)
 
 
 async def test_it_goes_up_down_and_up_again(empty):
