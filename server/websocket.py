@@ -48,7 +48,7 @@ class WebSocketAdapter(ASGIWebSocketAdapter):
 
     async def send_json(self, message: Mapping[str, object]) -> None:
         """A client that has vanished is no error. The reading side learns of it too, and ends its operations."""
-        try:  # noqa: SIM105  `suppress` would cost a tenth of a message's time.
+        try:  # noqa: SIM105  `suppress` would add an object and three calls to every message.
             await self.ws.send({"type": "websocket.send", "text": self.view.encode_json(message)})
         except _GONE:
             pass
