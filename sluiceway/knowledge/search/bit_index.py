@@ -1,6 +1,7 @@
 """The signs of a workspace's vectors, in memory. Vectors that point the same way have mostly the same signs."""
 
 import asyncio
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -75,7 +76,9 @@ class Bits:
 def nearest(keys: Keys, distances: NDArray[np.uint16], count: int) -> list[int]:
     if len(keys) <= count:
         return list(keys.tolist())
-    farthest = np.partition(distances, count - 1)[count - 1]
+    # Selecting among all is slow. A sample has `count` within some distance, so none beyond that is wanted.
+    sample = distances[:: math.isqrt(len(keys) // count)]
+    farthest = np.partition(sample, count - 1)[count - 1]
     places = np.flatnonzero(distances <= farthest)
     return list(keys[places[np.argsort(distances[places], kind="stable")[:count]]].tolist())
 

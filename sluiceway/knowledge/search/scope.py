@@ -14,7 +14,7 @@ from sluiceway.knowledge.search.query import Phrase, Query
 from sluiceway.knowledge.search.text_index import Snapshot
 
 _USUAL_MOST = 1000
-_MAX_SINGLE_TERMS = 64
+_MAX_SINGLE_TERMS = 1000
 
 
 class Found(NamedTuple):
@@ -166,7 +166,7 @@ def any_of(clauses: Iterable[Clause]) -> Clause:
 
 
 def among(field: str, values: Collection[object]) -> Clause:
-    # A set takes a millisecond to prepare, however small it is.
+    # A set is slow to prepare, and pays only for thousands of values.
     if len(values) > _MAX_SINGLE_TERMS:
         return Clause.term_set_query(SCHEMA, field, list(values))
     return any_of(Clause.term_query(SCHEMA, field, value, "basic") for value in values)
