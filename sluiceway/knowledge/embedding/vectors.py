@@ -93,10 +93,10 @@ async def read_signs(tx: Transaction, log_id: UUID, after: int, last: int) -> tu
     return keys or b"", bits or b""
 
 
-async def read(tx: Transaction, log_id: UUID, keys: Collection[int]) -> tuple[list[int], bytes]:
-    """Those of the keys that have a vector, and the vectors in the same order."""
-    [(found, packed)] = await tx.db.rows(_VECTORS, {"log": log_id, "keys": list(keys)})
-    return found or [], packed or b""
+async def read(tx: Transaction, log: Log, keys: Collection[int]) -> dict[int, bytes]:
+    """The vectors of those keys that have one."""
+    [(found, packed)] = await tx.db.rows(_VECTORS, {"log": log.id, "keys": list(keys)})
+    return {key: packed[row * log.dimensions : (row + 1) * log.dimensions] for row, key in enumerate(found or ())}
 
 
 async def report_problem(tx: Transaction, model_id: str, problem: str | None) -> None:

@@ -9,7 +9,7 @@ import re
 import numpy as np
 
 from sluiceway.knowledge.search import by_words, words
-from sluiceway.knowledge.search.by_meaning import Near, Question, Vector
+from sluiceway.knowledge.search.by_meaning import Question, Vector
 from sluiceway.knowledge.search.scope import Found, Scope
 
 # Meaning's share of a score grows as the tenth hit by words comes closer to the first.
@@ -44,22 +44,29 @@ def is_identifier(text: str) -> bool:
     return all(map(_IDENTIFIER.search, words.spaced(text)))
 
 
-def blend(
-    scope: Scope, found: list[Found], has_more: bool, question: Question, near: Near, openings: dict[int, float]
-) -> list[Found]:
-    """`found` are the hits by words, best first. With `has_more`, other passages have some of the words too."""
-    if not near.related:
-        return [] if _is_about_nothing(scope, found, question, near) else found
-    waiting = [each for each in found if each.passage not in near.vectors]
-    embedded = list({each.passage: each for each in (*found, *near.related) if each.passage in near.vectors}.values())
-    vectors = np.array([near.vectors[each.passage] for each in embedded])
+def keys_needed(scope: Scope, found: list[Found]) -> set[int]:
+    """The texts whose vectors must have been read before these passages are blended."""
+    return {keys[each.passage] for keys in (scope.text_key_of, scope.opening_key_of) for each in found}
+
+
+def blend(scope: Scope, found: list[Found], has_more: bool, question: Question, related: list[Found]) -> list[Found]:
+    """`found` are the hits by words and `related` those by meaning, best first.
+
+    With `has_more`, other passages have some of the words too.
+    """
+    stored, key_of = question.stored, scope.text_key_of
+    waiting = [each for each in found if key_of[each.passage] not in stored]
+    if not related:
+        return [] if not waiting and _is_about_nothing(scope, found, question) else found
+    embedded = list({each.passage: each for each in (*found, *related) if key_of[each.passage] in stored}.values())
+    vectors = stored.rows(key_of[each.passage] for each in embedded)
     scores, best = {each.passage: each.score for each in found}, (found and found[0].score) or 1
     unscored = _BEYOND_THE_LAST * found[-1].score if has_more else 0
     # The answer may be among the passages that wait, and then the nearest of the others is no answer.
     share = _share(scope, found) * (1 - len(waiting) / (len(found) or 1))
     of_words = (1 - share) / best * np.array([scores.get(each.passage, unscored) for each in embedded])
-    own = question.similarities(vectors, question.vector).tolist()
-    of_opening = np.array([openings.get(each.passage, alike) for each, alike in zip(embedded, own, strict=True)])
+    openings = ((scope.opening_key_of[each.passage], key_of[each.passage]) for each in embedded)
+    of_opening = question.similarities_of(opening if opening in stored else own for opening, own in openings)
 
     def blended(sought: Vector) -> Vector:
         similarities = question.similarities(vectors, sought) + _OPENING_WEIGHT * of_opening
@@ -92,13 +99,13 @@ def _has_identifier(scope: Scope) -> bool:
     return any(is_identifier(word) and not _SMALL_NUMBER.fullmatch(word) for word in words.spaced(scope.query.text))
 
 
-def _is_about_nothing(scope: Scope, found: list[Found], question: Question, near: Near) -> bool:
+def _is_about_nothing(scope: Scope, found: list[Found], question: Question) -> bool:
     """Nothing is related to "recipe for chocolate cake", but a manual may have the word "recipe"."""
-    if scope.phrases or not found or any(each.passage not in near.vectors for each in found):
+    if scope.phrases or not found:
         return False
     sought = by_words.sought(scope)
     unknown = sum(each.weight for each in sought if not each.terms) / (sum(each.weight for each in sought) or 1)
-    nearest = question.similarities(np.array([near.vectors[each.passage] for each in found]), question.vector).max()
+    nearest = question.similarities_of(scope.text_key_of[each.passage] for each in found).max()
     if unknown >= _MUCH_UNKNOWN:
         return bool(nearest < (_SAME_SENSE if _has_identifier(scope) else _SAME_SENSE_BESIDE_THE_UNKNOWN))
     return bool(nearest < _SAME_SENSE) and not _has_identifier(scope) and by_words.best_coverage(scope) < _MOST_WORDS

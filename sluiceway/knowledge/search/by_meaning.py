@@ -1,15 +1,18 @@
 """The retriever by meaning: the nearest few hundred by their signs, scored again from their stored vectors."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sluiceway.infra.services import Services
 from sluiceway.knowledge.embedding import vectors
 from sluiceway.knowledge.embedding.model import signs
+from sluiceway.knowledge.embedding.vectors import Log
 from sluiceway.knowledge.search.bit_index import Bits, nearest
 from sluiceway.knowledge.search.indexes import WorkspaceIndex
 from sluiceway.knowledge.search.query_model import unit_vectors
@@ -24,16 +27,38 @@ _MAX_READ = 20_000
 Vector = NDArray[np.float32]
 
 
+class Stored:
+    """The vectors that one search has read, by their texts' keys. None is read twice."""
+
+    def __init__(self, services: Services, log: Log) -> None:
+        self.log = log
+        self._services = services
+        self._tried: set[int] = set()
+        self._quantized: dict[int, bytes] = {}
+
+    def __contains__(self, key: int) -> bool:
+        return key in self._quantized
+
+    async def read(self, keys: Iterable[int]) -> None:
+        if new := set(keys) - self._tried:
+            self._quantized |= await self._services.read(vectors.read, self.log, new)
+            self._tried |= new
+
+    def rows(self, keys: Iterable[int]) -> Vector:
+        return unit_vectors(b"".join(map(self._quantized.__getitem__, keys)), self.log.dimensions)
+
+
 @dataclass(frozen=True)
 class Question:
     """A query that is embedded, and where to look for it."""
 
     quantized: bytes
     bits: Bits
+    stored: Stored
     # The cosine of unrelated texts, by this model.
     baseline: float
 
-    @property
+    @cached_property
     def vector(self) -> Vector:
         vector: Vector = unit_vectors(self.quantized, len(self.quantized))[0]
         return vector
@@ -43,13 +68,8 @@ class Question:
         cosines: Vector = np.einsum("ij,j->i", rows, to)
         return (cosines - self.baseline) / (1 - self.baseline)
 
-
-@dataclass(frozen=True)
-class Near:
-    # Those in scope that are nearer than by accident, best first. The score is the similarity.
-    related: list[Found]
-    # By passage: the vectors of those, and of the other retriever's hits that are embedded.
-    vectors: dict[int, Vector]
+    def similarities_of(self, keys: Iterable[int]) -> Vector:
+        return self.similarities(self.stored.rows(keys), self.vector)
 
 
 class Shortlist(NamedTuple):
@@ -63,32 +83,23 @@ class Shortlist(NamedTuple):
 
 
 async def retrieve(
-    index: WorkspaceIndex, scope: Scope, question: Question, listed: Shortlist, depth: int, also: Sequence[Found]
-) -> Near:
-    """Fewer than `depth` are related only if no more are."""
-    own_keys = {each.passage: scope.text_key_of[each.passage] for each in also}
+    index: WorkspaceIndex, scope: Scope, question: Question, listed: Shortlist, depth: int
+) -> list[Found]:
+    """Those in scope that are nearer than by accident, best first. Fewer than `depth` only if no more are."""
     effort = 1
     while True:
         keys, odds, is_all = listed
-        stored = await index.services.read(vectors.read, question.bits.log.id, {*keys, *own_keys.values()})
+        await question.stored.read(keys)
+        present = [key for key in keys if key in question.stored]
         # Some may be of removed documents.
         tried = math.ceil(1.3 * effort * odds * depth)
-        near, related = await index.run(_score, scope, question, *stored, tried, own_keys)
+        found, related = await index.run(_score, scope, question, present, tried)
         # Either nearly all that were read are related, or most have been deleted.
-        may_be_more_beyond = not is_all and (related >= len(keys) * 0.9 or len(stored[0]) < len(keys) / 2)
-        if len(near.related) >= depth or not (related > tried or may_be_more_beyond):
-            return Near(near.related[:depth], near.vectors)
+        may_be_more_beyond = not is_all and (related >= len(keys) * 0.9 or len(present) < len(keys) / 2)
+        if len(found) >= depth or not (related > tried or may_be_more_beyond):
+            return found[:depth]
         effort *= 4
         listed = await index.run(shortlist, scope, question, effort * (depth + _SPARES))
-
-
-async def of_openings(index: WorkspaceIndex, scope: Scope, question: Question, near: Near) -> dict[int, float]:
-    """By passage, the similarity of its document's first passage, if that is embedded."""
-    key_of = {passage: scope.opening_key_of[passage] for passage in near.vectors}
-    keys, packed = await index.services.read(vectors.read, question.bits.log.id, set(key_of.values()))
-    similarities = question.similarities(unit_vectors(packed, len(question.quantized)), question.vector)
-    by_key = dict(zip(keys, similarities.tolist(), strict=True))
-    return {passage: by_key[key] for passage, key in key_of.items() if key in by_key}
 
 
 def shortlist(scope: Scope, question: Question, depth: int) -> Shortlist:
@@ -102,22 +113,13 @@ def shortlist(scope: Scope, question: Question, depth: int) -> Shortlist:
     return Shortlist(nearest(keys, distances, count), odds, count >= min(len(keys), _MAX_READ))
 
 
-def _score(
-    scope: Scope, question: Question, keys: list[int], packed: bytes, tried: int, own_keys: dict[int, int]
-) -> tuple[Near, int]:
+def _score(scope: Scope, question: Question, keys: list[int], tried: int) -> tuple[list[Found], int]:
     """Those in scope of the `tried` nearest, and how many of the keys are related."""
-    unit = unit_vectors(packed, len(question.quantized))
-    similarities = question.similarities(unit, question.vector)
+    similarities = question.similarities_of(keys)
     count = int((similarities >= _floor(scope)).sum())
-    rows = {key: row for row, key in enumerate(keys)}
-    pairs = scope.with_texts([keys[row] for row in np.argsort(-similarities)[: min(count, tried)].tolist()])
-    related = [Found(passage, document, float(similarities[rows[key]])) for key, (passage, document, _) in pairs]
-    by_passage = own_keys | {each.passage: key for key, each in pairs}
-    near = Near(
-        sorted(related, key=lambda each: (-each.score, each.passage)),
-        {passage: unit[rows[key]] for passage, key in by_passage.items() if key in rows},
-    )
-    return near, count
+    best = {keys[row]: float(similarities[row]) for row in np.argsort(-similarities)[: min(count, tried)].tolist()}
+    found = (Found(id, document, best[scope.text_key_of[id]]) for id, document, _ in scope.with_texts(best))
+    return sorted(found, key=lambda each: (-each.score, each.passage)), count
 
 
 def _floor(scope: Scope) -> float:

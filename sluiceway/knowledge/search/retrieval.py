@@ -8,7 +8,7 @@ from sluiceway.knowledge.embedding import vectors
 from sluiceway.knowledge.embedding.model import NO_MODEL, ModelProblem
 from sluiceway.knowledge.embedding.vectors import Log
 from sluiceway.knowledge.search import blending, by_meaning, by_words, languages, words
-from sluiceway.knowledge.search.by_meaning import Question, Shortlist
+from sluiceway.knowledge.search.by_meaning import Question, Shortlist, Stored
 from sluiceway.knowledge.search.indexes import WorkspaceIndex
 from sluiceway.knowledge.search.scope import Found, Scope
 
@@ -29,7 +29,7 @@ class Retrieval:
         self._index = index
         self._scope = scope
         self._mode = mode
-        self._question: Question | None = None
+        self._query: bytes | None = None
 
     async def best(self, depth: int) -> list[Found]:
         """Best first. Fewer than `depth` only if there are no more."""
@@ -40,7 +40,8 @@ class Retrieval:
     async def _retrieve(self, depth: int) -> list[Found]:
         try:
             if self._mode is not Mode.WORDS and (log := await self._usable_vectors()):
-                return await (self._blended if self._mode is Mode.HYBRID else self._by_meaning)(log, depth)
+                stored = Stored(self._index.services, log)
+                return await (self._blended if self._mode is Mode.HYBRID else self._by_meaning)(stored, depth)
         except ModelProblem as problem:
             if self._mode is Mode.MEANING:
                 raise Unavailable(f"{problem} Search by words still works.") from None
@@ -65,29 +66,33 @@ class Retrieval:
         is_known = model.knows(languages.of_query(written, self._scope.snapshot.languages))
         return log if is_known or not is_hybrid else None
 
-    async def _by_meaning(self, log: Log, depth: int) -> list[Found]:
-        asked = await self._ask(log, depth)
-        return (await by_meaning.retrieve(self._index, self._scope, *asked, depth, [])).related if asked else []
+    async def _by_meaning(self, stored: Stored, depth: int) -> list[Found]:
+        asked = await self._ask(stored, depth)
+        return await by_meaning.retrieve(self._index, self._scope, *asked, depth) if asked else []
 
-    async def _blended(self, log: Log, depth: int) -> list[Found]:
+    async def _blended(self, stored: Stored, depth: int) -> list[Found]:
         index, scope = self._index, self._scope
+
+        async def by_words_with_vectors() -> list[Found]:
+            found = await index.run(by_words.retrieve, scope, depth)
+            await stored.read(blending.keys_needed(scope, found))
+            return found
+
         # Side by side. The model starts first, since it takes longest and lets go of the GIL at once.
-        asked, found = await asyncio.gather(self._ask(log, depth), index.run(by_words.retrieve, scope, depth))
+        asked, found = await asyncio.gather(self._ask(stored, depth), by_words_with_vectors())
         if not asked:
             return found
         has_more = len(found) >= depth
-        wanted = int(depth * _MEANING_DEPTH) if has_more else depth
-        near = await by_meaning.retrieve(index, scope, *asked, wanted, found)
-        openings = await by_meaning.of_openings(index, scope, asked[0], near)
-        return (await index.run(blending.blend, scope, found, has_more, asked[0], near, openings))[:depth]
+        related = await by_meaning.retrieve(index, scope, *asked, int(depth * _MEANING_DEPTH) if has_more else depth)
+        await stored.read(blending.keys_needed(scope, related))
+        return (await index.run(blending.blend, scope, found, has_more, asked[0], related))[:depth]
 
-    async def _ask(self, log: Log, depth: int) -> tuple[Question, Shortlist] | None:
+    async def _ask(self, stored: Stored, depth: int) -> tuple[Question, Shortlist] | None:
         index, model = self._index, self._index.query_model
         assert model
-        if not self._question:
-            query, bits = await model.embed(self._scope.query.text), await index.bits.at(log)
-            if not (query and bits):
-                return None
-            vectors.check_dimensions(query, log.dimensions)
-            self._question = Question(query, bits, model.baseline)
-        return self._question, await index.run(by_meaning.shortlist, self._scope, self._question, depth)
+        self._query = self._query or await model.embed(self._scope.query.text)
+        if not (self._query and (bits := await index.bits.at(stored.log))):
+            return None
+        vectors.check_dimensions(self._query, stored.log.dimensions)
+        question = Question(self._query, bits, stored, model.baseline)
+        return question, await index.run(by_meaning.shortlist, self._scope, question, depth)

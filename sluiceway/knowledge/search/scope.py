@@ -36,9 +36,9 @@ class Scope:
         self.snapshot = snapshot
         self.query = query
         self.phrases = [self._phrase(phrase) for phrase in query.required]
-        # Of the passages that `best` has returned.
+        # Of the passages found so far: their text keys, those of their documents' first passages, and which of them
+        # are mostly links.
         self.text_key_of: dict[int, int] = {}
-        # Of all the passages found so far: the text key of their document's first passage, and which are mostly links.
         self.opening_key_of: dict[int, int] = {}
         self.link_lists: set[int] = set()
         self._searcher = snapshot.searcher
@@ -63,24 +63,16 @@ class Scope:
         """Those of all the passages in scope, and maybe of a few more."""
         return self._values("text_key", self._all(self._narrowed(Clause.all_query())))
 
-    def with_texts(self, keys: Collection[int]) -> list[tuple[int, Found]]:
-        """The passages in scope that have one of these text keys, each with its key."""
-        hits = self._all(Clause.boolean_query([_must(among("text_key", keys)), *self._conditions]))
-        found = self._found(hits)
-        refused = self._refused({each.document for each in found})
-        pairs = zip(self._values("text_key", hits), found, strict=True)
-        return [(key, each) for key, each in pairs if each.document not in refused]
+    def with_texts(self, keys: Collection[int]) -> list[Found]:
+        """The passages in scope that have one of these text keys."""
+        return self._allowed(self._all(Clause.boolean_query([_must(among("text_key", keys)), *self._conditions])))
 
     def best(self, scoring: Clause, depth: int) -> list[Found]:
         """Fewer than `depth` only if no more match."""
         clause, limit = self._narrowed(scoring), depth * (2 if self._excluded or len(self.phrases) > 1 else 1)
         while True:
             hits = self._searcher.search(clause, limit, count=False).hits
-            found = self._found(hits)
-            self.text_key_of.update(zip((each.passage for each in found), self._values("text_key", hits), strict=True))
-            refused = self._refused({each.document for each in found})
-            kept = [each for each in found if each.document not in refused]
-            if len(kept) >= depth or len(found) < limit:
+            if len(kept := self._allowed(hits)) >= depth or len(hits) < limit:
                 return kept[:depth]
             limit *= 4
 
@@ -143,11 +135,17 @@ class Scope:
         hits = self._searcher.search(clause, _USUAL_MOST, count=False).hits
         return hits if len(hits) < _USUAL_MOST else self._searcher.search(clause, self._count(clause), False).hits
 
-    def _found(self, hits: Sequence[tuple[float, DocAddress]]) -> list[Found]:
-        passages, scores = self._values("passage", hits), (score for score, _ in hits)
+    def _allowed(self, hits: Sequence[tuple[float, DocAddress]]) -> list[Found]:
+        """Those whose whole document is in scope."""
+        documents = self._values("document", hits)
+        if refused := self._refused(set(documents)):
+            hits = [hit for hit, document in zip(hits, documents, strict=True) if document not in refused]
+            documents = [document for document in documents if document not in refused]
+        passages = self._values("passage", hits)
+        self.text_key_of.update(zip(passages, self._values("text_key", hits), strict=True))
         self.opening_key_of.update(zip(passages, self._values("opening_key", hits), strict=True))
         self.link_lists.update(compress(passages, self._values("is_links", hits)))
-        return list(map(Found, passages, self._values("document", hits), scores))
+        return list(map(Found, passages, documents, (score for score, _ in hits)))
 
     def _values(self, field: str, hits: Sequence[tuple[float, DocAddress]]) -> list[int]:
         return cast(list[int], self._searcher.fast_field_values(field, [address for _, address in hits]))
