@@ -169,6 +169,25 @@ async def test_a_slow_page_is_waited_for_though_another_of_its_scripts_is_missin
     assert await saved(api, site) == ["/file", "/inline"]
 
 
+async def test_a_shell_is_drawn_again_for_another_sites_script_unless_all_its_own_are_missing(api, site, new_site):
+    other = await new_site()
+    scripts = [other.url("/library.js"), "/counter.js", "/app.js"]
+    site.serve("/app.js", DRAW + "if (window.isLoaded) draw('Words')", content_type="text/javascript")
+    other.serve("/library.js", "isLoaded = true", content_type="text/javascript")
+    page = '<div id="root"></div>' + "".join(f'<script src="{script}"></script>' for script in scripts)
+    pipeline = await api.pipeline(site.serve("/", page))
+    await api.run(pipeline.id)
+
+    other.serve("/library.js", status=503)
+    assert "/library.js answers HTTP 503" in (await items(api, site, await api.run(pipeline.id)))["/"].reason
+    assert other.paths.count("/library.js") == 1 + 3
+
+    site.remove("/app.js")
+    assert "/counter.js answers HTTP 404" in (await items(api, site, await api.run(pipeline.id)))["/"].reason
+    assert other.paths.count("/library.js") == 1 + 3 + 1
+    assert "Words" in (await texts(api, site))["/"]
+
+
 async def test_a_page_that_misbehaves_fails_alone(stack, api, site):
     scripts = {
         "/loops": "for (;;);",

@@ -38,7 +38,15 @@ class Drawn:
         if len(content.markdown) >= _NOTICE_LENGTH:
             return None
         page = urls.parse(self.snapshot.url)
-        for request in self.requests:
+        fault = self._first_fault(self.requests, page, content)
+        own_scripts = [each for each in self.requests if not each.is_data and each.url.startswith(f"{page.origin}/")]
+        # If its own site's scripts are all missing, a shell stays blank even when another site's come at the next try.
+        if isinstance(fault, PassingFailure) and all(each.status in (404, 410) for each in own_scripts):
+            return self._first_fault(own_scripts, page, content) or fault
+        return fault
+
+    def _first_fault(self, requests: list[Request], page: urls.Address, content: Content) -> Gone | ItemFailure | None:
+        for request in requests:
             url, status = URL(request.url), request.status or 0
             name = f"its {'data' if request.is_data else 'script'} at {url.with_query(None)}"
             is_its_own = request.is_data and _stem(url.path) == _stem(URL(page.route[1:] or page.path).path)
