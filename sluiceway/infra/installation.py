@@ -64,8 +64,9 @@ def unreachable(error: Unavailable) -> SetupError:
 
 
 async def require_schema(services: Services) -> None:
-    async with services.engine.connect() as connection:
-        await connection.run_sync(migrations.require_current)
+    await services.read(
+        lambda tx: tx.session.run_sync(lambda session: migrations.require_current(session.connection()))
+    )
 
 
 async def join(services: Services) -> None:

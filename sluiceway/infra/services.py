@@ -5,16 +5,16 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
-from typing import Concatenate, ParamSpec, TypeVar, cast
+from typing import Concatenate, ParamSpec, TypeVar
 
 from obstore.store import ObjectStore
-from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
-from sqlalchemy.pool import QueuePool
+from sqlalchemy.ext.asyncio import AsyncSession
 
 from sluiceway.errors import SetupError
 from sluiceway.infra.clock import Clock
 from sluiceway.infra.db import database
 from sluiceway.infra.db.connection import Connection, Gate
+from sluiceway.infra.db.pool import Pool
 from sluiceway.infra.db.sql import Sql
 from sluiceway.infra.messaging import events
 from sluiceway.infra.messaging.queue import RunQueue
@@ -57,23 +57,19 @@ class Services:
         self.blobs: ObjectStore = open_store(settings)
         self.queue = RunQueue(redis_url)
         pooled = bool(settings.direct_database_url)
-        self._pool = database.create_engine(database_url, pooled=pooled, isolation_level="AUTOCOMMIT")
-        self._probe = database.create_engine(database_url, pooled=pooled, isolation_level="AUTOCOMMIT", size=1)
+        self.pool = Pool(database_url, pooled=pooled)
+        self._probe = Pool(database_url, pooled=pooled, size=1)
         self._begin = database.BEGIN_BEHIND_A_POOLER if pooled else "BEGIN"
-        # For what is no rule, and has SQLAlchemy's own transactions.
-        self.engine: AsyncEngine = self._pool.execution_options(isolation_level="READ COMMITTED")
 
     async def read(
         self, rule: Callable[Concatenate[Transaction, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
         """Run a rule that changes nothing, without the round trips of BEGIN and COMMIT."""
-        return await self._read(Connection(self._pool), lambda tx: rule(tx, *args, **kwargs))
+        return await self._read(Connection(self.pool), lambda tx: rule(tx, *args, **kwargs))
 
     async def timed_read(self, rule: Callable[[Transaction], Awaitable[T]], gate: Gate | None = None) -> T:
         """A read that a client waits for, so its statements are under the statement timeout."""
-        return await self._read(
-            Connection(self._pool, timeout=self.settings.statement_timeout_seconds, gate=gate), rule
-        )
+        return await self._read(Connection(self.pool, timeout=self.settings.statement_timeout_seconds, gate=gate), rule)
 
     async def write(
         self, rule: Callable[Concatenate[Transaction, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
@@ -95,15 +91,15 @@ class Services:
 
     async def ping(self) -> bool:
         """Ask the database for the time. A pool that is busy is no outage, so a connection of its own is then used."""
-        is_busy = cast(QueuePool, self._pool.pool).checkedout() >= database.POOL_SIZE
-        db = Connection(self._probe if is_busy else self._pool)
+        is_busy = self.pool.in_use >= database.POOL_SIZE
+        db = Connection(self._probe if is_busy else self.pool)
         await self.clock.set_by(lambda: self._read(db, lambda tx: tx.db.value(_PING, {})))
         return True
 
     async def aclose(self) -> None:
         await self.queue.close()
-        await self._pool.dispose()
-        await self._probe.dispose()
+        await self.pool.aclose()
+        await self._probe.aclose()
 
     async def _read(self, db: Connection, rule: Callable[[Transaction], Awaitable[T]]) -> T:
         try:
@@ -112,7 +108,7 @@ class Services:
             await db.release()
 
     async def _write(self, rule: Callable[[Transaction], Awaitable[T]], gate: Gate | None) -> T:
-        tx = Transaction(self, Connection(self._pool, begin=self._begin, gate=gate))
+        tx = Transaction(self, Connection(self.pool, begin=self._begin, gate=gate))
         try:
             result = await rule(tx)
             await events.publish(tx.db, tx.outbox)

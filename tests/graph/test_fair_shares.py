@@ -40,7 +40,7 @@ async def test_a_tokens_slow_queries_leave_connections_for_others(stack, api):
 async def test_a_busy_pool_is_not_taken_for_an_outage(stack):
     async with AsyncExitStack() as held:
         for _ in range(POOL_SIZE):
-            await held.enter_async_context(stack.api_services.engine.connect())
+            held.push_async_callback(stack.api_services.pool.give_back, await stack.api_services.pool.take())
         assert (await (await stack.client().get("/readyz")).json())["database"]
 
 

@@ -20,7 +20,7 @@ async def stack(servers):
 @pytest.mark.parametrize("busy", [False, True], ids=["idle", "in mid-stream"])
 async def test_fifty_subscribers_that_vanish_leave_nothing_behind(stack, api, transport, busy, caplog):
     run = await api.submit((await api.pipeline()).id)
-    hub, pool = stack.watchers.hub, stack.api_services.engine.pool
+    hub, pool = stack.watchers.hub, stack.api_services.pool
     tasks = asyncio.all_tasks()
     async with (
         subscribed([api] * 25, EVENTS, [transport], id=api.workspace_id) as events,
@@ -29,14 +29,14 @@ async def test_fifty_subscribers_that_vanish_leave_nothing_behind(stack, api, tr
         for each in events + states:
             await each.next()
         assert (hub.followers, stack.watchers.count) == (50, 50)
-        await eventually(lambda: pool.checkedout() == 0)
+        await eventually(lambda: pool.in_use == 0)
         if busy:
             await log_events(stack, api, run, 200)
             await events[0].next()
         for each in events + states:
             each.reset()
 
-    await eventually(lambda: (hub.followers, stack.watchers.count, pool.checkedout()) == (0, 0, 0))
+    await eventually(lambda: (hub.followers, stack.watchers.count, pool.in_use) == (0, 0, 0))
     await eventually(lambda: not asyncio.all_tasks() - tasks)
     assert (
         len(await stack.sql("SELECT FROM pg_stat_activity WHERE datname = current_database() AND query ~ '^LISTEN'"))

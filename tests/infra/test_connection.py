@@ -132,7 +132,7 @@ async def test_wherever_a_rule_is_cancelled_its_connection_comes_back_clean(stac
             await services.read(lambda tx: tx.db.value(BACKEND, {}))
             writing = Cancelling(services.write(rule, emails), waits, insists)
             await asyncio.gather(writing, return_exceptions=True)
-            assert services.engine.pool.checkedout() == 0
+            assert services.pool.in_use == 0
             assert await services.read(lambda tx: tx.db.value(HAS_NO_WRITES, {}))
             assert await stored(stack, emails) in ((0, 2) if ending == "commits" else (0,))
             if not writing.has_cancelled:

@@ -37,7 +37,7 @@ async def test_a_url_is_fetched_alone_with_no_connection_held_and_nothing_is_sav
     hold = site.hold("/guide")
     previewing = asyncio.ensure_future(editor.preview(url=url))
     await hold.reached()
-    assert stack.api_services.engine.pool.checkedout() == 0
+    assert stack.api_services.pool.in_use == 0
     hold.release()
     document = (await previewing).document
     assert (document.key, document.title, site.paths) == (url, "The guide", ["/guide"])

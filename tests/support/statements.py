@@ -16,20 +16,20 @@ def _is_upkeep():
 @contextmanager
 def statements_of(services):
     """A list that collects the SQL that is sent within the block, whether it was built or written by hand."""
-    sent, rows, pool = [], Connection.rows, services._pool.sync_engine
+    sent, rows, pool = [], Connection.rows, services.pool
 
     def record_built(connection, cursor, statement, *_):
         if not _is_upkeep():
             sent.append(statement)
 
     def record_written(connection, sql, values):
-        if connection._engine is pool and not _is_upkeep():
+        if connection._pool is pool and not _is_upkeep():
             sent.append(sql.text)
         return rows(connection, sql, values)
 
-    event.listen(pool, "before_cursor_execute", record_built)
+    event.listen(pool.engine, "before_cursor_execute", record_built)
     try:
         with patch.object(Connection, "rows", record_written):
             yield sent
     finally:
-        event.remove(pool, "before_cursor_execute", record_built)
+        event.remove(pool.engine, "before_cursor_execute", record_built)

@@ -13,11 +13,12 @@ from typing import Any, TypeVar, cast
 
 import asyncpg
 import sqlalchemy
-from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
+from sqlalchemy.ext.asyncio import AsyncSession
 from sqlalchemy.orm import Session, SessionTransaction
 from sqlalchemy.util import await_, greenlet_spawn
 
 from sluiceway.errors import Limit
+from sluiceway.infra.db.pool import Pool, Pooled
 from sluiceway.infra.db.sql import Sql, Values
 from sluiceway.infra.fairness import Release
 
@@ -31,20 +32,20 @@ _PREFER_INDEXES = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan =
 
 class Connection:
     def __init__(
-        self, engine: AsyncEngine, *, begin: str | None = None, timeout: float | None = None, gate: Gate | None = None
+        self, pool: Pool, *, begin: str | None = None, timeout: float | None = None, gate: Gate | None = None
     ) -> None:
         """`begin` is sent ahead of the first statement. Without it, a change to a row object is never written.
 
         `timeout` is in seconds, for each statement. It is kept by the client, since behind a pooler a session's
         settings are not its own.
         """
-        self._engine = engine.sync_engine
+        self._pool = pool
         self._begin = begin
         self._timeout = timeout
         self._gate = gate
         self._leave_gate = ExitStack()
         self._prefers_indexes = False
-        self._taken: sqlalchemy.Connection | None = None
+        self._taken: Pooled | None = None
         self._driver: asyncpg.Connection[asyncpg.Record]
         self._session: _Session | None = None
 
@@ -90,8 +91,17 @@ class Connection:
 
     async def release(self) -> None:
         """Roll back what was not committed, and give the connection back. A later statement takes another."""
-        if self._taken:
-            await greenlet_spawn(self._give_back, self._taken)
+        if not (taken := self._taken):
+            return
+        try:
+            if self._session:
+                await self._session.close()
+            if not self._driver.is_closed() and self._driver.is_in_transaction():
+                await self._guarded(self._driver.execute("ROLLBACK"))
+        finally:
+            self._session = self._taken = None
+            with self._leave_gate:
+                await self._pool.give_back(taken)
 
     async def _flush(self) -> None:
         session = self._session
@@ -101,7 +111,7 @@ class Connection:
     async def _in_time(self, statement: Callable[[], Awaitable[T]]) -> T:
         # Waiting for a connection is no fault of the statement's.
         if not self._taken:
-            await greenlet_spawn(self._take)
+            await self._take()
         if self._timeout is None:
             return await statement()
         try:
@@ -121,38 +131,28 @@ class Connection:
             # asyncpg gives no SQLSTATE to a connection that was lost between two messages.
             was_lost = isinstance(error, asyncpg.InterfaceError) and self._driver.is_closed()
             if self._taken and not isinstance(error, asyncpg.PostgresError):
-                await greenlet_spawn(self._taken.invalidate)
+                await greenlet_spawn(self._taken.connection.invalidate)
             if was_lost:
                 raise asyncpg.ConnectionDoesNotExistError(_LOST) from error
             raise
 
-    def _take(self) -> sqlalchemy.Connection:
-        if not self._taken:
-            with ExitStack() as leave:
-                if self._gate:
-                    leave.callback(await_(self._gate()))
-                self._taken = self._engine.connect()
-                self._leave_gate = leave.pop_all()
-            self._driver = cast(Any, self._taken.connection.driver_connection)
-            if begin := f"{self._begin or 'BEGIN'}; {_PREFER_INDEXES}" if self._prefers_indexes else self._begin:
-                await_(self._guarded(self._driver.execute(begin)))
-        # SQLAlchemy would take another in place of one that was lost, and go on outside the transaction.
-        if self._taken.invalidated:
-            raise asyncpg.ConnectionDoesNotExistError(_LOST)
+    async def _take(self) -> Pooled:
+        with ExitStack() as leave:
+            if self._gate:
+                leave.callback(await self._gate())
+            self._taken = await self._pool.take()
+            self._leave_gate = leave.pop_all()
+        self._driver = self._taken.driver
+        if begin := f"{self._begin or 'BEGIN'}; {_PREFER_INDEXES}" if self._prefers_indexes else self._begin:
+            await self._guarded(self._driver.execute(begin))
         return self._taken
 
-    def _give_back(self, taken: sqlalchemy.Connection) -> None:
-        try:
-            if self._session:
-                self._session.sync_session.close()
-            if not self._driver.is_closed() and self._driver.is_in_transaction():
-                await_(self._guarded(self._driver.execute("ROLLBACK")))
-        finally:
-            self._session = self._taken = None
-            with self._leave_gate:
-                if self._driver.is_closed() or self._driver.is_in_transaction():
-                    taken.invalidate()
-                taken.close()
+    def _bind(self) -> sqlalchemy.Connection:
+        connection = (self._taken or await_(self._take())).connection
+        # SQLAlchemy would take another in place of one that was lost, and go on outside the transaction.
+        if connection.invalidated:
+            raise asyncpg.ConnectionDoesNotExistError(_LOST)
+        return connection
 
 
 class _SyncSession(Session):
@@ -171,7 +171,7 @@ class _SyncSession(Session):
 class _Session(AsyncSession):
     def __init__(self, connection: Connection) -> None:
         super().__init__(sync_session_class=_SyncSession, autoflush=bool(connection._begin))
-        cast(_SyncSession, self.sync_session).take = connection._take
+        cast(_SyncSession, self.sync_session).take = connection._bind
         self._in_time = connection._in_time
 
     async def execute(self, *args: Any, **kwargs: Any) -> Any:
