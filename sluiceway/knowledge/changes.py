@@ -3,7 +3,7 @@
 So the log is compact, and reading it from the start gives a full copy. An erased document leaves a tombstone.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Self
@@ -62,24 +62,6 @@ class Page:
     has_more: bool
 
 
-# The counter's row is held until the commit, so numbers become visible in order.
-_APPEND = Sql("""
-    WITH counter AS (
-        INSERT INTO change_logs AS log (workspace_id, epoch, head)
-        VALUES (:workspace, :workspace, cardinality(CAST(:ids AS uuid[])))
-        ON CONFLICT (workspace_id) DO UPDATE SET head = log.head + excluded.head
-        RETURNING head - cardinality(CAST(:ids AS uuid[])) AS head
-    )
-    INSERT INTO document_changes (document_id, workspace_id, number, key, present, erased_at)
-    SELECT changed.id, :workspace, head + place, key, coalesce(present, false),
-           CASE WHEN present IS NULL THEN now() END
-    FROM counter, unnest(CAST(:ids AS uuid[]), CAST(:keys AS text[])) WITH ORDINALITY AS changed (id, key, place)
-    LEFT JOIN LATERAL (
-        SELECT removed_at IS NULL AS present FROM documents WHERE id = changed.id OFFSET 0
-    ) AS document ON true
-    ON CONFLICT (document_id) DO UPDATE
-    SET number = excluded.number, key = excluded.key, present = excluded.present, erased_at = excluded.erased_at
-""")
 # A log that nothing was written to has no row. Its epoch is its workspace's id, as it will be once it has one.
 _LOG = """
     SELECT coalesce(epoch, id) AS epoch, coalesce(head, 0) AS head, coalesce(floor, 0) AS floor
@@ -122,13 +104,6 @@ RENEW_EPOCHS = """
 
 def topic(workspace_id: UUID) -> str:
     return events.topic("documents", workspace_id)
-
-
-def append(tx: Transaction, workspace_id: UUID, keys: Mapping[UUID, str]) -> None:
-    """For the writer. The documents, given by id, are numbered as the transaction commits."""
-    if keys:
-        tx.outbox.appends.append((_APPEND, {"workspace": workspace_id, "ids": list(keys), "keys": list(keys.values())}))
-        tx.outbox.topics.add(topic(workspace_id))
 
 
 async def head(tx: Transaction, workspace_id: UUID) -> Cursor:

@@ -8,7 +8,7 @@ from uuid import UUID
 
 from sluiceway.infra.db.sql import Sql
 from sluiceway.infra.services import Services, Transaction
-from sluiceway.knowledge import changes, indexing
+from sluiceway.knowledge import indexing
 from sluiceway.knowledge.passages import Passage, split
 
 _BATCH_SIZE = 200
@@ -26,7 +26,7 @@ _NEXT = Sql(f"""
 """)
 _LOCK = Sql("SELECT FROM documents WHERE id = ANY(:ids) ORDER BY id FOR NO KEY UPDATE", by_index=True)
 _STILL_OUTDATED = Sql(f"""
-    SELECT workspace_id, id, key FROM documents WHERE id = ANY(ARRAY({_OUTDATED} AND document_id = ANY(:ids)))
+    SELECT workspace_id, id FROM documents WHERE id = ANY(ARRAY({_OUTDATED} AND document_id = ANY(:ids)))
     ORDER BY workspace_id
 """)
 
@@ -43,6 +43,7 @@ async def _store(tx: Transaction, passages: Mapping[UUID, list[Passage]]) -> Non
     # A document that was written meanwhile has got new passages by that.
     rows = await tx.db.rows(_STILL_OUTDATED, {"ids": list(passages)})
     for workspace_id, own in groupby(rows, itemgetter(0)):
-        keys = {id: key for _, id, key in own}
-        await indexing.store(tx, workspace_id, {id: passages[id] for id in keys}, replaced=keys)
-        changes.append(tx, workspace_id, keys)
+        ids = [id for _, id in own]
+        await indexing.store(tx, workspace_id, {id: passages[id] for id in ids}, replaced=ids)
+        for id in ids:
+            tx.outbox.document_changed(workspace_id, id)

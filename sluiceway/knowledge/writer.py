@@ -202,12 +202,12 @@ _NOTE_RUN_CHANGES = Sql("""
 def _setting(assignments: str, which: str) -> Sql:
     return Sql(f"""
         UPDATE documents SET {assignments} WHERE id = ANY({_locked(which)})
-        RETURNING workspace_id, id, key, version, folder_id
+        RETURNING workspace_id, id, version, folder_id
     """)
 
 
 def _erasing(ids: str) -> Sql:
-    return Sql(f"DELETE FROM documents WHERE id = ANY({ids}) RETURNING workspace_id, id, key")
+    return Sql(f"DELETE FROM documents WHERE id = ANY({ids}) RETURNING workspace_id, id")
 
 
 _REMOVE = _setting("removed_at = now(), restored = false", "id = ANY(:ids) AND removed_at IS NULL")
@@ -387,7 +387,8 @@ async def _write(
         await tx.db.run(_UPDATE, _columns(old) | origin | {"superseded": superseded})
     if passages := {write.id: write.draft.passages for write in writes if write.changes_content}:
         await indexing.store(tx, workspace_id, passages, passages.keys() & {write.id for write in old})
-    changes.append(tx, workspace_id, {write.id: write.draft.document.key for write in writes})
+    for write in writes:
+        tx.outbox.document_changed(workspace_id, write.id)
 
 
 async def _note(tx: Transaction, run_id: UUID | None, before: Sequence[State]) -> None:
@@ -398,8 +399,8 @@ async def _note(tx: Transaction, run_id: UUID | None, before: Sequence[State]) -
 
 async def _logged(tx: Transaction, statement: Sql, values: Values) -> list[Any]:
     rows = await tx.db.rows(statement, values)
-    for workspace_id in sorted({row["workspace_id"] for row in rows}):
-        changes.append(tx, workspace_id, {row["id"]: row["key"] for row in rows if row["workspace_id"] == workspace_id})
+    for row in rows:
+        tx.outbox.document_changed(row["workspace_id"], row["id"])
     return rows
 
 

@@ -84,9 +84,13 @@ class Connection:
                 begin = "" if self._driver.is_in_transaction() else "BEGIN; "
                 await self._guarded(self._driver.execute(begin + _PREFER_INDEXES))
 
-    async def commit(self) -> None:
+    async def commit(self, *, after: str | None) -> None:
+        """`after` is a last statement, sent in the same trip. Its locks then never wait for this process."""
         await self._flush()
-        if self._taken and await self._guarded(self._driver.execute("COMMIT")) != "COMMIT":
+        if after and not self._taken:
+            await self._take()
+        ending = f"{after}; COMMIT" if after else "COMMIT"
+        if self._taken and await self._guarded(self._driver.execute(ending)) != "COMMIT":
             raise RuntimeError("A statement failed unnoticed, so its transaction was rolled back")
 
     async def release(self) -> None:

@@ -1,12 +1,14 @@
 """The event log, and the wake-ups that tell API processes to read what is new."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from uuid import UUID
 
 from models import Run, RunStatus
 from sluiceway.infra.db.connection import Connection
-from sluiceway.infra.db.sql import Sql, Values
+from sluiceway.infra.db.database import to_json
+from sluiceway.infra.db.sql import Sql
 
 CHANNEL = "sluiceway"
 
@@ -18,12 +20,13 @@ def topic(subject: str, id: UUID) -> str:
 
 @dataclass
 class Outbox:
-    """What a transaction has to tell. It is written last, so the event counter is the last lock taken."""
+    """What a transaction has to tell. It is written last, so the logs' counters are the last locks taken."""
 
+    # Each is a workspace, a pipeline, a run and its status.
     changes: list[tuple[UUID, UUID, UUID, RunStatus]] = field(default_factory=list)
+    # The workspace of each document that has changed.
+    documents: dict[UUID, UUID] = field(default_factory=dict)
     topics: set[str] = field(default_factory=set)
-    # Statements that append to other logs. Their counters are locked just before the event counter.
-    appends: list[tuple[Sql, Values]] = field(default_factory=list)
 
     def status_changed(self, run: Run) -> None:
         self.changes.append((run.workspace_id, run.pipeline_id, run.id, run.status))
@@ -35,42 +38,20 @@ class Outbox:
     def pipeline_changed(self, workspace_id: UUID, pipeline_id: UUID) -> None:
         self.topics |= {topic("pipeline", pipeline_id), topic("pipelines", workspace_id)}
 
+    def document_changed(self, workspace_id: UUID, id: UUID) -> None:
+        """It is numbered in the change log as the transaction commits."""
+        self.documents[id] = workspace_id
 
-_NOTIFY = f"SELECT pg_notify('{CHANNEL}', topic) FROM unnest(CAST(:topics AS text[])) AS topic"
-_WAKE = Sql(_NOTIFY)
-# A counter row is held until the commit, so numbers become visible in order. A sequence's do not.
-# The advisory lock only forms a queue: at each commit, the row alone would wake all who wait for it.
-_APPEND_AND_WAKE = Sql(f"""
-    WITH change AS (
-        SELECT * FROM unnest(
-            CAST(:workspaces AS uuid[]), CAST(:pipelines AS uuid[]), CAST(:runs AS uuid[]), CAST(:statuses AS text[])
-        ) WITH ORDINALITY AS c (workspace_id, pipeline_id, run_id, status, place)
-    ), queued AS (
-        SELECT pg_advisory_xact_lock(uuid_hash_extended(workspace_id, 0)) FROM change WHERE place = 1
-    ), counter AS (
-        INSERT INTO event_logs AS log (workspace_id, head)
-        SELECT workspace_id, count(*) FROM change, queued GROUP BY workspace_id ORDER BY workspace_id
-        ON CONFLICT (workspace_id) DO UPDATE SET head = log.head + excluded.head
-        RETURNING workspace_id, head
-    ), appended AS (
-        INSERT INTO events (workspace_id, number, pipeline_id, run_id, status)
-        SELECT workspace_id, head + 1 - row_number() OVER (PARTITION BY workspace_id ORDER BY place DESC),
-               pipeline_id, run_id, CAST(status AS pipeline_run_status)
-        FROM change JOIN counter USING (workspace_id)
-    )
-    {_NOTIFY}
-""")
-
-
-async def publish(db: Connection, outbox: Outbox) -> None:
-    for statement, values in outbox.appends:
-        await db.run(statement, values)
-    wakeups = {"topics": list(outbox.topics)}
-    if outbox.changes:
-        columns = zip(("workspaces", "pipelines", "runs", "statuses"), zip(*outbox.changes, strict=True), strict=True)
-        await db.run(_APPEND_AND_WAKE, wakeups | {name: list(values) for name, values in columns})
-    elif outbox.topics:
-        await db.run(_WAKE, wakeups)
+    def statement(self) -> str | None:
+        """The SQL that writes it. It holds only ids and our own words, so its argument needs no escaping."""
+        events, documents = defaultdict(list), defaultdict(list)
+        for workspace_id, *event in self.changes:
+            events[str(workspace_id)].append(event)
+        for id, workspace_id in self.documents.items():
+            documents[str(workspace_id)].append(id)
+        topics = [*self.topics, *(topic("documents", each) for each in set(self.documents.values()))]
+        told = {"events": events, "documents": documents, "topics": topics}
+        return f"SELECT publish_outbox('{to_json(told)}')" if topics else None
 
 
 _TRIM = Sql("""
