@@ -26,8 +26,9 @@ PROGRESS_INTERVAL_SECONDS = 0.25
 
 _EVENTS = """SELECT workspace_id, number, at, run_id, pipeline_id, status FROM events
     WHERE workspace_id = :workspace AND number > :after"""
-_OLDEST_EVENTS = Sql(f"{_EVENTS} ORDER BY number LIMIT :limit")
-_NEWEST_EVENTS = Sql(f"{_EVENTS} ORDER BY number DESC LIMIT :limit")
+# With the limit as a parameter, Postgres would plan each reading anew.
+_OLDEST_EVENTS = Sql(f"{_EVENTS} ORDER BY number LIMIT {following.BUFFER}")
+_NEWEST_EVENTS = Sql(f"{_EVENTS} ORDER BY number DESC LIMIT {following.BUFFER}")
 _RUN_WITH_PIPELINE = (
     select(Run, Pipeline).join(Pipeline, Pipeline.id == Run.pipeline_id).where(Run.id == bindparam("id"))
 )
@@ -132,7 +133,7 @@ async def watch_events(
     watcher: Watcher, workspace_id: UUID, pipeline_id: UUID | None, after: str | None
 ) -> AsyncGenerator[StatusChange, None]:
     async def newest(tx: Transaction, last: StatusChange | None) -> list[StatusChange]:
-        values = {"workspace": workspace_id, "after": last.number if last else head, "limit": following.BUFFER}
+        values = {"workspace": workspace_id, "after": last.number if last else head}
         return [StatusChange.of(row) for row in reversed(await tx.db.rows(_NEWEST_EVENTS, values))]
 
     async def read_after(position: int) -> list[StatusChange]:
@@ -164,7 +165,7 @@ async def _check_pipeline(ctx: Context, workspace_id: UUID, pipeline_id: UUID, p
 
 
 async def _events_after(ctx: Context, workspace_id: UUID, position: int) -> list[StatusChange]:
-    values = {"workspace": workspace_id, "after": position, "limit": following.BUFFER}
+    values = {"workspace": workspace_id, "after": position}
     events = [StatusChange.of(row) for row in await ctx.db.rows(_OLDEST_EVENTS, values)]
     if events and events[0].number == position + 1:
         return events
