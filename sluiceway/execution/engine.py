@@ -9,10 +9,10 @@ import structlog
 
 from models import Run
 from sluiceway.connectors.io import Io
-from sluiceway.execution import batch
+from sluiceway.execution import batch, frontier
 from sluiceway.execution.plan import Plan, RunFailure, make_plan, seconds_left, timed_out
 from sluiceway.execution.revert import Revert
-from sluiceway.execution.slice import Slice
+from sluiceway.execution.slice import MAX_UNCOMMITTED, Slice
 from sluiceway.execution.tally import Tally
 from sluiceway.execution.turns import Turn
 from sluiceway.infra.db import database
@@ -42,6 +42,8 @@ class _Opening:
     tally: Tally
     # Until when each host is to be left alone.
     waits: dict[str, float]
+    # The head of the frontier, which would otherwise take a transaction of its own.
+    entries: list[frontier.Entry]
 
 
 class Engine:
@@ -114,12 +116,14 @@ class Engine:
         run = opening.run
         log.debug("working on a run", pipeline_id=str(run.pipeline_id), attempt=run.attempt)
         io = replace(self._io, pacer=pacer)
-        work = (
-            Slice(self._services, opening.task, opening.tally, io, self._connections, self._bodies)
-            if isinstance(opening.task, Plan)
-            else Revert(self._services, run, opening.task, opening.tally, io.parsers, self._connections)
-        )
-        task = self._working[run.id, run.attempt] = asyncio.create_task(work.work())
+        work: Slice | Revert
+        if isinstance(opening.task, Plan):
+            work = Slice(self._services, opening.task, opening.tally, io, self._connections, self._bodies)
+            task = asyncio.create_task(work.work(opening.entries))
+        else:
+            work = Revert(self._services, run, opening.task, opening.tally, io.parsers, self._connections)
+            task = asyncio.create_task(work.work())
+        self._working[run.id, run.attempt] = task
         keeper = asyncio.create_task(turn.keep(work.wind_down))
         try:
             await asyncio.wait([task], timeout=seconds_left(run, opening.inputs, self._services.clock.now()))
@@ -160,7 +164,7 @@ async def _open(tx: Transaction, run_id: UUID) -> _Opening | None:
         if seconds_left(claim.run, inputs, tx.services.clock.now()) <= 0:
             raise timed_out(inputs)
         if inputs.reverted_run_id:
-            return _Opening(claim.run, inputs, inputs.reverted_run_id, tally, {})
+            return _Opening(claim.run, inputs, inputs.reverted_run_id, tally, {}, [])
         plan = await make_plan(tx, claim.run, inputs)
         if not claim.checkpoint.get("counts"):
             if plan.balance < plan.price:
@@ -172,7 +176,8 @@ async def _open(tx: Transaction, run_id: UUID) -> _Opening | None:
     except RunFailure as failure:
         await transitions.finish(tx, claim.run, failure.notice)
         return None
-    return _Opening(claim.run, inputs, plan, tally, claim.checkpoint.get("waits", {}))
+    entries = await frontier.next_entries(tx, claim.run, (), MAX_UNCOMMITTED)
+    return _Opening(claim.run, inputs, plan, tally, claim.checkpoint.get("waits", {}), entries)
 
 
 async def _fail_unopened(tx: Transaction, run_id: UUID, error: Notice) -> None:

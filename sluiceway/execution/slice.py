@@ -1,8 +1,10 @@
 """One stretch of work on a run: take items from the frontier, visit them side by side, commit them in batches."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import aclosing, nullcontext, suppress
 from dataclasses import replace
+from functools import partial
 
 from sluiceway.accounts.credit import OutOfCredit
 from sluiceway.connectors.definitions import reseal
@@ -93,10 +95,11 @@ class Slice:
     def _winding_down(self) -> bool:
         return self._turn_is_over and self._has_committed
 
-    async def work(self) -> bool:
-        """Returns whether the run has ended."""
+    async def work(self, first: Sequence[frontier.Entry]) -> bool:
+        """`first` is the head of the frontier. Returns whether the run has ended."""
         committer, plan = self._committer, self._plan
         try:
+            self._take(first)
             while not committer.has_ended:
                 try:
                     await self._empty_frontier()
@@ -116,7 +119,8 @@ class Slice:
         return committer.has_ended
 
     async def _empty_frontier(self) -> None:
-        await self._take_more()
+        if not self._taken:
+            await self._take_more()
         while self._taken:
             await self._wait_for_batch()
             # A run's first batch goes ahead, so a short run never waits behind the long ones.
@@ -136,13 +140,15 @@ class Slice:
         room = MAX_UNCOMMITTED - len(self._taken)
         allowance = self._allowance() - len(self._taken)
         if room and not self._winding_down and (allowance > 0 or not self._taken):
-            run, only_revisits = self._plan.run, allowance <= 0
-            for entry in await self._services.read(
-                frontier.next_entries, run, self._taken, room, only_revisits=only_revisits
-            ):
-                allowance -= not entry.is_revisit
-                if entry.is_revisit or allowance >= 0:
-                    self._taken[entry.key_hash] = asyncio.create_task(self._visit(entry))
+            read = partial(frontier.next_entries, only_revisits=allowance <= 0)
+            self._take(await self._services.read(read, self._plan.run, self._taken, room))
+
+    def _take(self, entries: Sequence[frontier.Entry]) -> None:
+        allowance = self._allowance() - len(self._taken)
+        for entry in entries:
+            allowance -= not entry.is_revisit
+            if entry.is_revisit or allowance >= 0:
+                self._taken[entry.key_hash] = asyncio.create_task(self._visit(entry))
 
     def _allowance(self) -> int:
         """How many more pages maxPages and the credit allow."""

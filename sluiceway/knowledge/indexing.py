@@ -14,12 +14,12 @@ from sluiceway.knowledge.passages import Passage, split
 # Up to this many characters, splitting costs less than a trip to another process.
 _INLINE_LIMIT = 16_000
 
-_DROP_OTHERS = Sql("""
-    DELETE FROM passages WHERE document_id = ANY(:documents) AND id NOT IN (SELECT unnest(CAST(:kept AS bigint[])))
-""")
 _COLUMNS = ("number", "start_offset", "end_offset", "term", "table_header", "anchor", "page", "text_hash")
 # A passage that the document still has keeps its row.
 _STORE = Sql(f"""
+    WITH dropped AS (
+        DELETE FROM passages WHERE document_id = ANY(:replaced) AND id NOT IN (SELECT unnest(CAST(:ids AS bigint[])))
+    )
     INSERT INTO passages AS old (workspace_id, id, document_id, text, headings, {", ".join(_COLUMNS)})
     SELECT :workspace, id, document_id, text, string_to_array(headings, chr(10)), {", ".join(_COLUMNS)}
     FROM unnest(
@@ -55,6 +55,7 @@ async def store(
         _STORE,
         {
             "workspace": workspace_id,
+            "replaced": list(replaced),
             "ids": ids,
             "documents": [id for id, _, _ in rows],
             "numbers": [number for _, number, _ in rows],
@@ -69,5 +70,3 @@ async def store(
             "text_hashes": [passage.text_hash for _, _, passage in rows],
         },
     )
-    if replaced:
-        await tx.db.run(_DROP_OTHERS, {"documents": list(replaced), "kept": ids})
