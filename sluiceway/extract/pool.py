@@ -58,7 +58,9 @@ class ParserPool:
                     self._end(process)
                 if len(self._free) == len(self._all):
                     self._rest = asyncio.get_running_loop().call_later(self._idle_seconds, self._end_free)
-            return result
+        # The next task is to be on its way to the process before the caller gets to work on this result.
+        await asyncio.sleep(0)
+        return result
 
     async def aclose(self) -> None:
         self._stay_awake()
