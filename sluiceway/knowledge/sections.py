@@ -10,8 +10,9 @@ _FENCE = re.compile(r"[ \t]*(`{3,}(?=[^`]*$)|~{3,})")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})\s*")
 _TABLE_RULE = re.compile(r"[ \t]*+(?=.*\|)[|:]?[ :]*+-[-|: \t]*+\r?$", re.MULTILINE)
+# With `!?` in front, the engine would try every character instead of skipping to the next of these two.
 _LINK = re.compile(
-    r"!?\[((?:[^\[\]\\]|\\.|\[[^\[\]]{0,100}\]){0,500}+)\]"
+    r"(?:!\[|\[)((?:[^\[\]\\]|\\.|\[[^\[\]]{0,100}\]){0,500}+)\]"
     r"\((?:[^()\s]++|\([^()\s]{0,200}\)){0,20}+(?: \"[^\"\n]{0,300}\")?\)"
 )
 # Code is matched whole, since what looks like markup inside it is text. Each branch begins with a plain character,
@@ -79,9 +80,9 @@ def blocks(markdown: str, breaks: Container[int]) -> Iterator[Block]:
 def without_addresses(markdown: str) -> str:
     """Links and images reduced to their text."""
     if "](" in markdown:
-        markdown = _LINK.sub(r"\1", markdown)
+        markdown = "".join(_LINK.split(markdown))
     # An image may be a link's text.
-    return _LINK.sub(r"\1", markdown) if "](" in markdown else markdown
+    return "".join(_LINK.split(markdown)) if "](" in markdown else markdown
 
 
 def mask_addresses(markdown: str) -> str:
