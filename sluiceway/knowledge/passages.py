@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from itertools import pairwise
+from typing import NamedTuple
 from urllib.parse import quote
 
 from sluiceway.document import Place
@@ -29,8 +30,7 @@ _MAX_CONTEXT_LENGTH = 300
 _NUMBERING = re.compile(r"^(?:\d{1,3}\.)+\s+")
 
 
-@dataclass(frozen=True, slots=True)
-class Passage:
+class Passage(NamedTuple):
     # The same for as long as the document has this text under these headings.
     fingerprint: int
     start: int
