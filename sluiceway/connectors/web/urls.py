@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urljoin
 
+import re2
 from w3lib.url import canonicalize_url
 from yarl import URL
 
@@ -21,8 +22,8 @@ _SESSION = re.compile(
     rf"(?:;|(\?)|&(?:amp;)?)(?:{_SESSION_NAMES})=[\w.!:,+%-]*(?(1)(&(?:amp;)?)?)".encode(), re.IGNORECASE
 )
 _ATTRIBUTE = re.compile(rb"""\b(?:href|src|action)\s*=\s*["']?[^"'\s>]+""", re.IGNORECASE)
-# It begins with plain letters, which lets the engine skip ahead to them.
-_SESSION_IN_CAPITALS = re.compile(rb"ID(?:(?<=SESSIONID)|(?<=PHPSESSID)=|(?<=CFID)=)")
+# Every page is searched for these. RE2 leaps from one rare first letter to the next, which `re` and `in` do not.
+_SESSION_SIGNS = [re2.compile(sign) for sign in (b"jsessionid=", b"SESSIONID", b"PHPSESSID=", b"CFID=")]
 _ROUTE = re.compile(r"#(!/?|/)(?=[^/#?])[^#]+")
 _FOLDER_ENDING = re.compile(r"/(index\.html?)?$")
 
@@ -88,7 +89,7 @@ def _query(url: URL) -> str:
 
 def without_sessions(html: bytes) -> bytes:
     """A server that gets no cookie may write a new session id into every link of every answer."""
-    if not (b"sessionid=" in html or _SESSION_IN_CAPITALS.search(html)):
+    if not any(sign.search(html) for sign in _SESSION_SIGNS):
         return html
     return _ATTRIBUTE.sub(lambda link: _SESSION.sub(lambda id: b"?" if id[2] else b"", link[0]), html)
 
