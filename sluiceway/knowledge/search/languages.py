@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import chain
 
 from tantivy import Filter, TextAnalyzer, TextAnalyzerBuilder, Tokenizer
@@ -36,19 +36,20 @@ _ENGLISH_STOP_WORDS = """
 """
 # What a document says of itself counts as much as this many stop words. A site's template often says it wrongly.
 _DECLARED_VOTES = 3
-_MAX_STOP_WORD_LENGTH = 11
 
 
-def _analyzer(filter: Filter) -> TextAnalyzer:
-    return TextAnalyzerBuilder(Tokenizer.whitespace()).filter(filter).build()
+def _analyzer(*filters: Filter) -> TextAnalyzer:
+    return reduce(TextAnalyzerBuilder.filter, filters, TextAnalyzerBuilder(Tokenizer.whitespace())).build()
 
 
 _STEMMERS = {name: _analyzer(Filter.stemmer(name)) for name in (*LATIN.values(), *_BY_SCRIPT)}
-_STOPPERS = {
-    code: _analyzer(Filter.custom_stopword(_ENGLISH_STOP_WORDS.split()) if code == ENGLISH else Filter.stopword(name))
+_STOP_WORDS = {
+    code: Filter.custom_stopword(_ENGLISH_STOP_WORDS.split()) if code == ENGLISH else Filter.stopword(name)
     for code, name in (LATIN | {"ru": "russian"}).items()
     if code not in ("ro", "tr")
 }
+_STOPPERS = {code: _analyzer(stop_words) for code, stop_words in _STOP_WORDS.items()}
+_STOPPER_OF_ALL = _analyzer(*_STOP_WORDS.values())
 
 
 def is_latin(word: str) -> bool:
@@ -57,15 +58,18 @@ def is_latin(word: str) -> bool:
 
 def stems(words: Sequence[str], language: str) -> list[str]:
     """The words are in lower case, and in one script. `language` counts only if that is Latin."""
-    scripts = (name for name, (first, last) in _BY_SCRIPT.items() if first <= words[0][0] <= last)
-    name = LATIN[language] if is_latin(words[0]) else next(scripts, None)
+    name = LATIN[language] if is_latin(words[0]) else _language_of_script(words[0][0])
     return _STEMMERS[name].analyze(" ".join(words)) if name else list(words)
+
+
+def _language_of_script(letter: str) -> str | None:
+    return next((name for name, (first, last) in _BY_SCRIPT.items() if first <= letter <= last), None)
 
 
 @lru_cache(maxsize=50_000)
 def stopped_in(word: str) -> tuple[str, ...]:
     """The languages in which this is a stop word."""
-    if len(word) > _MAX_STOP_WORD_LENGTH:
+    if _STOPPER_OF_ALL.analyze(word):
         return ()
     return tuple(code for code, stopper in _STOPPERS.items() if not stopper.analyze(word))
 

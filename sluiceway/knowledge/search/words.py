@@ -8,6 +8,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import repeat
 from operator import itemgetter
 
 from sluiceway.knowledge.search import languages
@@ -48,7 +49,8 @@ _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 def spell(text: str, language: str) -> str:
     """What the index holds for a text: its terms in order, and then their other spellings."""
-    spelled = list(map(_spellings(language).__getitem__, text.split()))
+    pieces = map(str.strip, text.split(), repeat(_PUNCTUATION))
+    spelled = list(map(_spellings(language).__getitem__, pieces))
     return " ".join(map(itemgetter(0), spelled)) + "".join(map(itemgetter(1), spelled))
 
 
@@ -70,7 +72,7 @@ def names_of(text: str) -> list[str]:
 
 
 def is_unspaced(word: str) -> bool:
-    return bool(_UNSPACED_RUN.match(word))
+    return word >= _UNSPACED[0] and bool(_UNSPACED_RUN.match(word))
 
 
 def spaced(text: str) -> list[str]:
@@ -79,7 +81,7 @@ def spaced(text: str) -> list[str]:
 
 
 def term(word: str, language: str) -> str:
-    return terms([word], language)[0] if word[0] < "\u0e00" or not is_unspaced(word) else word
+    return word if is_unspaced(word) else unstemmed(languages.stems([word], language)[0], language)
 
 
 def terms(words: Sequence[str], language: str) -> list[str]:
@@ -135,8 +137,7 @@ class _Spellings(dict[str, tuple[str, str]]):
         self._language = language
 
     def __missing__(self, piece: str) -> tuple[str, str]:
-        core = piece.strip(_PUNCTUATION)
-        spelled = self._of_piece(piece) if core == piece else self[core]
+        spelled = self._of_piece(piece)
         if len(self) >= _MAX_CACHED:
             self.clear()
         if len(spelled[0]) <= _MAX_WORD_LENGTH >= len(piece):
@@ -157,7 +158,7 @@ class _Spellings(dict[str, tuple[str, str]]):
         if more:
             return " ".join([word, *more]), ""
         spelled = term(word, self._language)
-        if written.isascii() and written.islower() and self._language not in languages.COMPOUNDING:
+        if written.isascii() and written[1:].islower() and self._language not in languages.COMPOUNDING:
             return spelled, ""
         return spelled, "".join(DIVIDER + other for other in self._others(written, word, spelled))
 
