@@ -4,7 +4,8 @@
 
 DATA_FOLDER holds the Cranfield collection (Cyril Cleverdon and colleagues), the questions of Chroma's chunking
 evaluation (Brandon Smith and Anton Troynikov) and XQuAD (Mikel Artetxe, Sebastian Ruder and Dani Yogatama).
-Weights are chosen on every other question of a set. The others are held out, and have a column of their own.
+Weights are chosen on the tuning sets, and on every other question of the rest. The others are held out, and have
+a column of their own.
 The questions to Debian's manuals are in questions/. Embedding all this takes a quarter of an hour of two cores.
 """
 
@@ -97,7 +98,8 @@ def bm25s_best(texts: list[str], questions: list[Any], language: str) -> list[li
 
 
 def report(measure: str, by: str, scores: Sequence[float]) -> None:
-    print(f"{measure:32}{by.lower():24}{fmean(scores):8.3f}{fmean(scores[1::2]):10.3f}", flush=True)
+    held_out = "" if "tuning" in measure else f"{fmean(scores[1::2]):10.3f}"
+    print(f"{measure:32}{by.lower():24}{fmean(scores):8.3f}{held_out}", flush=True)
 
 
 async def ready(stack: Stack, documents: Iterable[Document]) -> str:
