@@ -75,7 +75,7 @@ class QueryModel:
     async def embed(self, query: str) -> bytes | None:
         """Only once it is open. None if a service refuses this very query."""
         try:
-            [vector] = await self._embed([self.model.query_prefix + query])
+            [vector] = await self._embed([self.model.query_to_embed(query)])
         except ModelProblem:
             # The fault may be this query's alone, so the model stays open unless ordinary texts fail too.
             self._opening = self._opening or asyncio.create_task(self._open())
