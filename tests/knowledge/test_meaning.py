@@ -149,6 +149,36 @@ async def test_of_two_equal_passages_the_one_whose_document_is_on_the_subject_co
     assert next(hit.passage.document.key for hit in hits if hit.passage.headings) == "garage"
 
 
+async def test_one_passage_with_the_very_words_leaves_the_next_places_to_meaning(kb):
+    others = {f"other{n}": f"note{n} on item{n}" for n in range(100)}
+    words = ("mend", "automobile", "gearbox", "cheaply")
+    stray = {f"stray{n}": f"{words[n % 4]} sock{n} shoe{n}" for n in range(12)}
+    await kb.fill(**others, **stray, exact="mend automobile gearbox cheaply", same="repair car")
+    await embed(kb.stack)
+    assert (await kb.found("mend automobile gearbox cheaply"))[:2] == ["exact", "same"]
+
+
+async def test_a_paragraph_comes_before_a_few_words_that_are_only_a_little_nearer(kb):
+    await kb.fill(title="car repair", paragraph="car repair " * 50 + "garage " * 20)
+    await embed(kb.stack)
+    assert await kb.found("mend automobile") == ["paragraph", "title"]
+
+
+@pytest.mark.parametrize(
+    ("name", "prefix", "query", "embedded"),
+    [
+        (DEFAULT_EMBEDDING_MODEL, "", "delete a whole folder", "how to delete a whole folder"),
+        (DEFAULT_EMBEDDING_MODEL, "", "Why is it slow", "Why is it slow"),
+        (DEFAULT_EMBEDDING_MODEL, "", "is it too slow?", "is it too slow?"),
+        (DEFAULT_EMBEDDING_MODEL, "", "refund policy", "refund policy"),
+        (DEFAULT_EMBEDDING_MODEL, "query: ", "delete a whole folder", "query: delete a whole folder"),
+        ("owner/other", "", "delete a whole folder", "delete a whole folder"),
+    ],
+)
+def test_the_default_model_is_given_a_task_as_a_question(name, prefix, query, embedded):
+    assert Model(name, False, prefix, "").query_to_embed(query) == embedded
+
+
 async def test_a_stray_word_of_a_question_about_something_else_is_no_hit(kb):
     others = {word: " ".join(f"{word[0]}{n}" for n in range(200)) + f" {word}" for word in ("lower", "back", "pain")}
     await kb.fill(**others)

@@ -195,6 +195,13 @@ async def test_among_many_that_match_the_best_and_the_rare_are_found(kb):
     assert await kb.found('"a walrus" "once a"') == ["tagged"]
 
 
+async def test_a_document_with_several_good_passages_comes_before_one_with_a_slightly_better_one(kb):
+    sections = "\n\n".join(f"# Part{number}\n\nThe walrus dives for clams here." for number in range(3))
+    await kb.fill(once="# Part\n\nThe walrus dives for clams.", often=sections)
+    assert (await kb.passages("walrus"))[0].passage.document.key == "once"
+    assert await kb.found("walrus") == ["often", "once"]
+
+
 async def test_a_crawled_page_is_found(api, kb, site):
     url = site.page("/", "The walrus eats clams, which it finds with its whiskers.", title="Diet")
     await api.run((await api.pipeline(url)).id)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sluiceway.infra.db.database import is_outage
 from sluiceway.infra.services import Services
 from sluiceway.knowledge.embedding import vectors
+from sluiceway.knowledge.embedding.model import signs
 from sluiceway.knowledge.embedding.vectors import Log
 from sluiceway.knowledge.search.threads import Threads
 
@@ -23,6 +24,8 @@ _PAGE_SIZE = 20_000
 # So many at a time stay in the processor's cache.
 _SCAN_SIZE = 32_768
 _SIEVE_SIZE = 1 << 20
+# This many more than are wanted, of those with the fewest other signs, are weighed.
+_SPARES = 400
 _MIN_DEAD = 1000
 _PATIENCE_SECONDS = 1
 
@@ -55,32 +58,41 @@ class Bits:
         words[:, self.size : size] = np.frombuffer(packed_signs, np.uint64).reshape(-1, len(words)).T
         return Bits(self.log, position, size, keys, words)
 
-    def distances(self, signs: bytes, among: Sequence[int] | None = None) -> tuple[Keys, NDArray[np.uint16]]:
-        """The keys, and in how many signs each differs. With `among`, only those keys and a few others."""
+    def nearest(self, quantized: bytes, count: int, among: Sequence[int] | None = None) -> list[int]:
+        """The keys of the vectors that seem nearest to this one. With `among`, only those keys and a few others."""
         keys, words = self._keys[: self.size], self._words[:, : self.size]
         if among is not None:
             sieve = np.zeros(_SIEVE_SIZE, bool)
             sieve[np.array(among, np.int64) & (_SIEVE_SIZE - 1)] = True
             places = np.flatnonzero(sieve[keys & (_SIEVE_SIZE - 1)])
             keys, words = keys[places], words[:, places]
-        sought, distances = np.frombuffer(signs, np.uint64)[:, None], np.empty(len(keys), np.uint16)
-        for start in range(0, len(keys), _SCAN_SIZE):
-            part = slice(start, start + _SCAN_SIZE)
-            np.bitwise_count(words[:, part] ^ sought).sum(axis=0, dtype=np.uint16, out=distances[part])
-        return keys, distances
+        places = _least(_distances(words, signs(quantized)), count + _SPARES)
+        # A sign says more where the sought number is large. Weighing them so leaves a third as many vectors to read.
+        positive = np.unpackbits(words.T[places].view(np.uint8), axis=1)[:, -len(quantized) :]
+        agreement = np.einsum("ij,j->i", positive.astype(np.int16), np.frombuffer(quantized, np.int8), dtype=np.int32)
+        return list(keys[places[np.argsort(-agreement, kind="stable")[:count]]].tolist())
 
     def belongs_to(self, log: Log) -> bool:
         return (self.log.id, self.log.epoch) == (log.id, log.epoch)
 
 
-def nearest(keys: Keys, distances: NDArray[np.uint16], count: int) -> list[int]:
-    if len(keys) <= count:
-        return list(keys.tolist())
+def _distances(words: NDArray[np.uint64], packed_signs: bytes) -> NDArray[np.uint16]:
+    """In how many signs each vector differs."""
+    sought, distances = np.frombuffer(packed_signs, np.uint64)[:, None], np.empty(words.shape[1], np.uint16)
+    for start in range(0, len(distances), _SCAN_SIZE):
+        part = slice(start, start + _SCAN_SIZE)
+        np.bitwise_count(words[:, part] ^ sought).sum(axis=0, dtype=np.uint16, out=distances[part])
+    return distances
+
+
+def _least(distances: NDArray[np.uint16], count: int) -> NDArray[np.intp]:
+    """The places of the `count` least."""
+    if len(distances) <= count:
+        return np.arange(len(distances))
     # Selecting among all is slow. A sample has `count` within some distance, so none beyond that is wanted.
-    sample = distances[:: math.isqrt(len(keys) // count)]
-    farthest = np.partition(sample, count - 1)[count - 1]
-    places = np.flatnonzero(distances <= farthest)
-    return list(keys[places[np.argsort(distances[places], kind="stable")[:count]]].tolist())
+    sample = distances[:: math.isqrt(len(distances) // count)]
+    places = np.flatnonzero(distances <= np.partition(sample, count - 1)[count - 1])
+    return places[np.argsort(distances[places], kind="stable")[:count]]
 
 
 class BitIndex:

@@ -10,21 +10,24 @@ import numpy as np
 
 from sluiceway.knowledge.search import by_words, words
 from sluiceway.knowledge.search.by_meaning import Question, Vector
-from sluiceway.knowledge.search.scope import Found, Scope
+from sluiceway.knowledge.search.scope import Found, Ranking, Scope
 
 # Meaning's share of a score grows as the tenth hit by words comes closer to the first.
 _RIVAL, _CLOSENESS, _SHARES = 10, (0.4, 0.75), (0.33, 0.6)
-# It grows further for a sentence whose best hit by words is as good as chance gives among so many passages.
-# The evidence is that hit's score, over the logarithm of their number.
-_SENTENCE_LENGTH, _EVIDENCE, _CROWDED, _SHARE_OF_A_PARAPHRASE = 4, (2, 3), (0.5, 0.7), 0.85
+# It grows further for a passage that has no more of a sentence's words than chance gives among so many passages.
+# The evidence is the mean of its score by words and the best one, over the logarithm of their number.
+_SENTENCE_LENGTH, _EVIDENCE, _SHARE_OF_A_PARAPHRASE = 4, (1.5, 2.5), 0.85
 # The model can read neither an identifier nor a misspelt word.
 _SHARE_OF_THE_UNREADABLE = 0.25
 # A document's first passage says what it is about, so that one's similarity counts too.
 _OPENING_WEIGHT = 0.25
+# A model finds a few words on the subject nearer than a paragraph that answers. So a passage loses some similarity,
+# as it is shorter than this many characters.
+_LENGTHS, _LOSSES = (0, 100, 250, 550), (0.12, 0.07, 0.035, 0)
 # A passage that is not among the best by words is taken to have this much of the last one's score.
 _BEYOND_THE_LAST = 0.8
 # The query's vector is drawn towards this many of the best passages, which brings up others like them.
-_LEADERS, _PULL = 4, 0.4
+_LEADERS, _PULL = 4, 0.45
 # Similarities are scaled from 1 for the nearest passage, to 0 for the one of this rank.
 _SCALED = 100
 _MIN_SPREAD = 0.05
@@ -49,27 +52,29 @@ def keys_needed(scope: Scope, found: list[Found]) -> set[int]:
     return {keys[each.passage] for keys in (scope.text_key_of, scope.opening_key_of) for each in found}
 
 
-def blend(scope: Scope, found: list[Found], has_more: bool, question: Question, related: list[Found]) -> list[Found]:
-    """`found` are the hits by words and `related` those by meaning, best first.
-
-    With `has_more`, other passages have some of the words too.
-    """
-    stored, key_of = question.stored, scope.text_key_of
+def blend(scope: Scope, question: Question, worded: Ranking, nearest: list[Found]) -> list[Found]:
+    """One order of the hits by words and those by meaning."""
+    stored, key_of, found = question.stored, scope.text_key_of, worded.found
+    embedded = list({each.passage: each for each in (*found, *nearest) if key_of[each.passage] in stored}.values())
+    if not embedded:
+        return found
     waiting = [each for each in found if key_of[each.passage] not in stored]
-    if not related:
-        return [] if not waiting and _is_about_nothing(scope, found, question) else found
-    embedded = list({each.passage: each for each in (*found, *related) if key_of[each.passage] in stored}.values())
     vectors = stored.rows(key_of[each.passage] for each in embedded)
-    scores, best = {each.passage: each.score for each in found}, (found and found[0].score) or 1
-    unscored = _BEYOND_THE_LAST * found[-1].score if has_more else 0
+    known, best = {each.passage: each.score for each in found}, (found and found[0].score) or 1
+    unscored = _BEYOND_THE_LAST * found[-1].score if worded.has_more else 0
+    scores = np.array([best, *(known.get(each.passage, unscored) for each in embedded)], np.float32)
+    shares = _shares(scope, found, scores)
     # The answer may be among the passages that wait, and then the nearest of the others is no answer.
-    share = _share(scope, found) * (1 - len(waiting) / (len(found) or 1))
-    of_words = (1 - share) / best * np.array([scores.get(each.passage, unscored) for each in embedded])
+    trust = 1 - len(waiting) / (len(found) or 1)
+    share = shares[0] * trust
+    # Each passage's words count by its own share, on the scale of the best hit by words.
+    of_words = (shares[0] / shares * (1 - shares * trust) * scores / best)[1:]
     openings = ((scope.opening_key_of[each.passage], key_of[each.passage]) for each in embedded)
     of_opening = question.similarities_of(opening if opening in stored else own for opening, own in openings)
+    loss = np.interp([scope.length_of[each.passage] for each in embedded], _LENGTHS, _LOSSES)
 
     def blended(sought: Vector) -> Vector:
-        similarities = question.similarities(vectors, sought) + _OPENING_WEIGHT * of_opening
+        similarities = question.similarities(vectors, sought) + _OPENING_WEIGHT * of_opening - loss
         return np.asarray(of_words + share * _scaled(similarities))
 
     leaders = vectors[np.argsort(-blended(question.vector))[:_LEADERS]]
@@ -79,29 +84,28 @@ def blend(scope: Scope, found: list[Found], has_more: bool, question: Question, 
     return sorted(hits, key=lambda each: (-each.score, each.passage))
 
 
-def _share(scope: Scope, found: list[Found]) -> float:
-    sought, written = by_words.sought(scope), words.spaced(scope.query.text)
+def _shares(scope: Scope, found: list[Found], scores: Vector) -> Vector:
+    """Meaning's share, for passages with these scores by words."""
+    sought = by_words.sought(scope)
     is_misspelt = 2 * sum(each.is_corrected for each in sought) > len(sought)
     if is_misspelt or _has_identifier(scope):
-        return _SHARE_OF_THE_UNREADABLE
+        return np.full_like(scores, _SHARE_OF_THE_UNREADABLE)
     if len(found) < _RIVAL:
-        return _SHARES[0]
-    closeness = found[_RIVAL - 1].score / (found[0].score or 1)
-    share = np.interp(closeness, _CLOSENESS, _SHARES)
-    if len(written) >= _SENTENCE_LENGTH:
-        evidence = found[0].score / math.log(scope.size)
-        by_chance = np.interp(evidence, _EVIDENCE, (1, 0)) * np.interp(closeness, _CROWDED, (0, 1))
-        share += by_chance * (_SHARE_OF_A_PARAPHRASE - share)
-    return float(share)
+        return np.full_like(scores, _SHARES[0])
+    share = np.interp(found[_RIVAL - 1].score / (found[0].score or 1), _CLOSENESS, _SHARES)
+    if len(words.spaced(scope.query.text)) < _SENTENCE_LENGTH:
+        return np.full_like(scores, share)
+    evidence = (scores + found[0].score) / 2 / math.log(scope.size)
+    return np.asarray(np.interp(evidence, _EVIDENCE, (_SHARE_OF_A_PARAPHRASE, share)))
 
 
 def _has_identifier(scope: Scope) -> bool:
     return any(is_identifier(word) and not _SMALL_NUMBER.fullmatch(word) for word in words.spaced(scope.query.text))
 
 
-def _is_about_nothing(scope: Scope, found: list[Found], question: Question) -> bool:
+def is_about_nothing(scope: Scope, question: Question, found: list[Found]) -> bool:
     """Nothing is related to "recipe for chocolate cake", but a manual may have the word "recipe"."""
-    if scope.phrases or not found:
+    if scope.phrases or not found or any(scope.text_key_of[each.passage] not in question.stored for each in found):
         return False
     sought = by_words.sought(scope)
     unknown = sum(each.weight for each in sought if not each.terms) / (sum(each.weight for each in sought) or 1)

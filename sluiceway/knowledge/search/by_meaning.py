@@ -1,28 +1,25 @@
-"""The retriever by meaning: the nearest few hundred by their signs, scored again from their stored vectors."""
+"""The retriever by meaning: the nearest passages by their signs, scored again from their stored vectors."""
 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from sluiceway.infra.services import Services
 from sluiceway.knowledge.embedding import vectors
-from sluiceway.knowledge.embedding.model import signs
 from sluiceway.knowledge.embedding.vectors import Log
-from sluiceway.knowledge.search.bit_index import Bits, nearest
-from sluiceway.knowledge.search.indexes import WorkspaceIndex
+from sluiceway.knowledge.search.bit_index import Bits
 from sluiceway.knowledge.search.query_model import unit_vectors
 from sluiceway.knowledge.search.scope import Found, Scope
 
 # Signs are a rough guide, so this many more are scored than are wanted.
-_SPARES = 150
-# Reading a vector costs as much as listing this many passages of a filter.
-_READ_COST = 4
-_MAX_READ = 20_000
+_SPARES = 40
+# Looking up a text's passages costs as much as listing this many passages of a filter.
+_LOOKUP_COST = 8
+_MAX_LOOKUPS = 20_000
 
 Vector = NDArray[np.float32]
 
@@ -72,56 +69,30 @@ class Question:
         return self.similarities(self.stored.rows(keys), self.vector)
 
 
-class Shortlist(NamedTuple):
-    """The texts that are nearest by their signs."""
-
-    keys: list[int]
-    # How many there are for each one that is in scope.
-    odds: float
-    # Whether no longer list can be had.
-    is_all: bool
-
-
-async def retrieve(
-    index: WorkspaceIndex, scope: Scope, question: Question, listed: Shortlist, depth: int
-) -> list[Found]:
-    """Those in scope that are nearer than by accident, best first. Fewer than `depth` only if no more are."""
-    effort = 1
+def candidates(scope: Scope, question: Question, depth: int) -> list[Found]:
+    """The passages in scope that seem nearest, unscored. Fewer than `depth` only if no more are found."""
+    live, count, among = scope.snapshot.progress.live, depth + _SPARES, None
+    if not scope.is_everything:
+        in_scope = scope.count()
+        lookups = count * live // max(in_scope, 1)
+        count, among = (count, scope.text_keys()) if in_scope <= _LOOKUP_COST * lookups else (lookups, None)
     while True:
-        keys, odds, is_all = listed
-        await question.stored.read(keys)
-        present = [key for key in keys if key in question.stored]
-        # Some may be of removed documents.
-        tried = math.ceil(1.3 * effort * odds * depth)
-        found, related = await index.run(_score, scope, question, present, tried)
-        # Either nearly all that were read are related, or most have been deleted.
-        may_be_more_beyond = not is_all and (related >= len(keys) * 0.9 or len(present) < len(keys) / 2)
-        if len(found) >= depth or not (related > tried or may_be_more_beyond):
-            return found[:depth]
-        effort *= 4
-        listed = await index.run(shortlist, scope, question, effort * (depth + _SPARES))
+        keys = question.bits.nearest(question.quantized, min(count, _MAX_LOOKUPS), among)
+        # Some texts may be of removed documents.
+        if len(found := scope.with_texts(keys)) >= depth or len(keys) < count:
+            return found
+        count *= 4
 
 
-def shortlist(scope: Scope, question: Question, depth: int) -> Shortlist:
-    live, count = scope.snapshot.progress.live, depth + _SPARES
-    in_scope = live if scope.is_everything else scope.count()
-    odds = live / in_scope if in_scope else 1
-    is_narrow = not scope.is_everything and in_scope <= _READ_COST * count * odds
-    keys, distances = question.bits.distances(signs(question.quantized), scope.text_keys() if is_narrow else None)
-    odds = 1 if is_narrow else odds
-    count = min(int(count * odds), _MAX_READ)
-    return Shortlist(nearest(keys, distances, count), odds, count >= min(len(keys), _MAX_READ))
+def scored(scope: Scope, question: Question, found: list[Found]) -> list[Found]:
+    """Those whose vectors have been read, best first."""
+    read = [each for each in found if scope.text_key_of[each.passage] in question.stored]
+    similarities = question.similarities_of(scope.text_key_of[each.passage] for each in read).tolist()
+    hits = (Found(passage, document, score) for (passage, document, _), score in zip(read, similarities, strict=True))
+    return sorted(hits, key=lambda each: (-each.score, each.passage))
 
 
-def _score(scope: Scope, question: Question, keys: list[int], tried: int) -> tuple[list[Found], int]:
-    """Those in scope of the `tried` nearest, and how many of the keys are related."""
-    similarities = question.similarities_of(keys)
-    count = int((similarities >= _floor(scope)).sum())
-    best = {keys[row]: float(similarities[row]) for row in np.argsort(-similarities)[: min(count, tried)].tolist()}
-    found = (Found(id, document, best[scope.text_key_of[id]]) for id, document, _ in scope.with_texts(best))
-    return sorted(found, key=lambda each: (-each.score, each.passage)), count
-
-
-def _floor(scope: Scope) -> float:
-    """The least similarity that is no accident. Among many passages, some are near to anything."""
-    return 0.2 + 0.035 * math.log10(max(scope.size, 1))
+def related(scope: Scope, hits: list[Found]) -> list[Found]:
+    """Those that are nearer than by accident. Among many passages, some are near to anything."""
+    floor = 0.2 + 0.035 * math.log10(max(scope.size, 1))
+    return [each for each in hits if each.score >= floor]

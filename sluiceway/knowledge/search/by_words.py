@@ -10,7 +10,7 @@ from tantivy import Query as Clause
 
 from sluiceway.knowledge.search import languages, spelling, words
 from sluiceway.knowledge.search.entries import SCHEMA
-from sluiceway.knowledge.search.scope import Found, Scope, any_of, has, has_phrase
+from sluiceway.knowledge.search.scope import Found, Ranking, Scope, any_of, has, has_phrase
 
 _FIELD_WEIGHTS = {"text": 1.0, "title": 0.4, "heading": 0.3}
 _DEFINITION_WEIGHT = 2.0
@@ -48,12 +48,12 @@ class Sought:
 _SOUGHT: WeakKeyDictionary[Scope, list[Sought]] = WeakKeyDictionary()
 
 
-def retrieve(scope: Scope, depth: int) -> list[Found]:
+def retrieve(scope: Scope, depth: int) -> Ranking:
     found = scope.best(any_of(_term_clauses(scope)), depth)
     if in_order := list(_order_clauses(scope)):
         more = scope.scores(any_of(in_order), [each.passage for each in found[:_RESCORED]])
         found = [Found(passage, document, score + more.get(passage, 0)) for passage, document, score in found]
-    return sorted(found, key=lambda each: (-each.score, each.passage))
+    return Ranking.of(sorted(found, key=lambda each: (-each.score, each.passage)), depth)
 
 
 def best_coverage(scope: Scope) -> float:

@@ -16,7 +16,7 @@ from sluiceway.knowledge.search import languages
 from sluiceway.knowledge.search.words import DIVIDER, spell
 
 # Raise it with any change to the schema or to how words are spelled. Each index is then built anew.
-VERSION = 5
+VERSION = 6
 
 SCHEMA = (
     tantivy.SchemaBuilder()
@@ -25,6 +25,8 @@ SCHEMA = (
     .add_integer_field("text_key", indexed=True, fast=True)
     # That of its document's first passage.
     .add_integer_field("opening_key", fast=True)
+    # In characters, without link addresses.
+    .add_integer_field("length", fast=True)
     # Whether it is mostly links, as an index or a table of contents is.
     .add_boolean_field("is_links", fast=True)
     # All that can be found: the title, the headings and the passage itself.
@@ -86,7 +88,9 @@ def entries(document: Indexed) -> Iterator[tantivy.Document]:
         fields["is_links"] = not term and links >= max(_MIN_LINKS, len(shown) / _LENGTH_PER_LINK)
         if term != previous_term:
             fields["defined"], previous_term = " ".join(_defined_names(term)), term
-        yield tantivy.Document.from_dict(fields | {"text_key": key, "opening_key": keys[0]}, SCHEMA)
+        yield tantivy.Document.from_dict(
+            fields | {"text_key": key, "opening_key": keys[0], "length": len(shown)}, SCHEMA
+        )
 
 
 def text_key(text_hash: bytes) -> int:

@@ -1,6 +1,7 @@
 """A search, from the text typed to the hits."""
 
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -29,8 +30,8 @@ _MIN_DEPTH = 100
 _MAX_DEPTH = 100_000
 # While the index is behind, Postgres may refuse some of the best. This many more are then tried.
 _SPARES = 1000
-# A document's score is that of its best passage, and this share of its second best.
-_SECOND_PASSAGE_SHARE = 0.15
+# A document's score is a soft maximum over its best passages: each adds more, the closer it comes to the best.
+_PASSAGES_COUNTED, _SOFTNESS = 5, 0.12
 
 _PASSAGE, _DOCUMENT = Columns(Passage), Columns(Document)
 _SHOWN = Sql(f"""
@@ -123,8 +124,8 @@ async def _search(
     retrieval = Retrieval(index, scope, search.mode)
     depth = max(_MIN_DEPTH, 2 * search.limit)
     while True:
-        found = await retrieval.best(depth)
-        best, is_last = arrange(found), len(found) < depth or depth >= _MAX_DEPTH
+        found, has_more = await retrieval.best(depth)
+        best, is_last = arrange(found), not has_more or depth >= _MAX_DEPTH
         if len(best) >= search.limit or is_last:
             hits = await _shown(ctx, workspace_id, selection, scope, best[: search.limit])
             if len(hits) < search.limit:
@@ -147,10 +148,12 @@ def _at_most(per_document: int, found: list[Found]) -> list[Found]:
 
 def _by_document(found: list[Found]) -> list[Found]:
     best: dict[int, Found] = {}
-    for each in _at_most(2, found):
-        first = best.get(each.document)
-        best[each.document] = first._replace(score=first.score + _SECOND_PASSAGE_SHARE * each.score) if first else each
-    return sorted(best.values(), key=lambda each: -each.score)
+    sums: dict[int, float] = defaultdict(float)
+    scale = _SOFTNESS * ((found and found[0].score) or 1)
+    for each in _at_most(_PASSAGES_COUNTED, found):
+        sums[each.document] += math.exp((each.score - best.setdefault(each.document, each).score) / scale)
+    scored = (each._replace(score=each.score + scale * math.log(sums[id])) for id, each in best.items())
+    return sorted(scored, key=lambda each: -each.score)
 
 
 async def _shown(ctx: Context, workspace_id: UUID, selection: Selection, scope: Scope, found: list[Found]) -> list[Hit]:

@@ -8,11 +8,11 @@ from sluiceway.knowledge.embedding import vectors
 from sluiceway.knowledge.embedding.model import NO_MODEL, ModelProblem
 from sluiceway.knowledge.embedding.vectors import Log
 from sluiceway.knowledge.search import blending, by_meaning, by_words, languages, words
-from sluiceway.knowledge.search.by_meaning import Question, Shortlist, Stored
+from sluiceway.knowledge.search.by_meaning import Question, Stored
 from sluiceway.knowledge.search.indexes import WorkspaceIndex
-from sluiceway.knowledge.search.scope import Found, Scope
+from sluiceway.knowledge.search.scope import Found, Ranking, Scope
 
-# Where the words fill the places, only the nearest by meaning have a chance of one.
+# Beside the hits by words, only the nearest by meaning have a chance of a place.
 _MEANING_DEPTH = 0.4
 # An index or a table of contents names everything and answers nothing, so it keeps only this much of its score.
 _LINKS_SHARE = 0.6
@@ -31,13 +31,13 @@ class Retrieval:
         self._mode = mode
         self._query: bytes | None = None
 
-    async def best(self, depth: int) -> list[Found]:
-        """Best first. Fewer than `depth` only if there are no more."""
-        found, lists = await self._retrieve(depth), self._scope.link_lists
+    async def best(self, depth: int) -> Ranking:
+        """Up to `depth` passages."""
+        (found, has_more), lists = await self._retrieve(depth), self._scope.link_lists
         weighted = (each._replace(score=each.score * _LINKS_SHARE) if each.passage in lists else each for each in found)
-        return sorted(weighted, key=lambda each: -each.score)
+        return Ranking(sorted(weighted, key=lambda each: -each.score), has_more)
 
-    async def _retrieve(self, depth: int) -> list[Found]:
+    async def _retrieve(self, depth: int) -> Ranking:
         try:
             if self._mode is not Mode.WORDS and (log := await self._usable_vectors()):
                 stored = Stored(self._index.services, log)
@@ -46,7 +46,7 @@ class Retrieval:
             if self._mode is Mode.MEANING:
                 raise Unavailable(f"{problem} Search by words still works.") from None
         if self._mode is Mode.MEANING:
-            return []
+            return Ranking([], False)
         self._mode = Mode.WORDS
         return await self._index.run(by_words.retrieve, self._scope, depth)
 
@@ -66,33 +66,46 @@ class Retrieval:
         is_known = model.knows(languages.of_query(written, self._scope.snapshot.languages))
         return log if is_known or not is_hybrid else None
 
-    async def _by_meaning(self, stored: Stored, depth: int) -> list[Found]:
-        asked = await self._ask(stored, depth)
-        return await by_meaning.retrieve(self._index, self._scope, *asked, depth) if asked else []
+    async def _by_meaning(self, stored: Stored, depth: int) -> Ranking:
+        if not (question := await self._ask(stored)):
+            return Ranking([], False)
+        candidates = await self._index.run(by_meaning.candidates, self._scope, question, depth)
+        await stored.read(self._scope.text_key_of[each.passage] for each in candidates)
+        nearest = await self._index.run(by_meaning.scored, self._scope, question, candidates)
+        return Ranking.of(by_meaning.related(self._scope, nearest), depth)
 
-    async def _blended(self, stored: Stored, depth: int) -> list[Found]:
-        index, scope = self._index, self._scope
+    async def _blended(self, stored: Stored, depth: int) -> Ranking:
+        index, scope, nearest_depth = self._index, self._scope, int(depth * _MEANING_DEPTH)
 
-        async def by_words_with_vectors() -> list[Found]:
-            found = await index.run(by_words.retrieve, scope, depth)
-            await stored.read(blending.keys_needed(scope, found))
-            return found
+        async def of_meaning() -> tuple[Question | None, list[Found]]:
+            question = await self._ask(stored)
+            candidates = await index.run(by_meaning.candidates, scope, question, nearest_depth) if question else []
+            await stored.read(blending.keys_needed(scope, candidates))
+            return question, candidates
+
+        async def of_words() -> Ranking:
+            ranking = await index.run(by_words.retrieve, scope, depth)
+            await stored.read(blending.keys_needed(scope, ranking.found))
+            return ranking
+
+        def blend(question: Question) -> Ranking:
+            nearest = by_meaning.scored(scope, question, candidates)[:nearest_depth]
+            related = Ranking.of(by_meaning.related(scope, nearest), nearest_depth)
+            if not related.found and blending.is_about_nothing(scope, question, worded.found):
+                return Ranking([], False)
+            # Where the words fill all places, a passage has to earn one, however distant it is.
+            found = blending.blend(scope, question, worded, nearest if worded.has_more else related.found)
+            return Ranking(found[:depth], worded.has_more or related.has_more or len(found) > depth)
 
         # Side by side. The model starts first, since it takes longest and lets go of the GIL at once.
-        asked, found = await asyncio.gather(self._ask(stored, depth), by_words_with_vectors())
-        if not asked:
-            return found
-        has_more = len(found) >= depth
-        related = await by_meaning.retrieve(index, scope, *asked, int(depth * _MEANING_DEPTH) if has_more else depth)
-        await stored.read(blending.keys_needed(scope, related))
-        return (await index.run(blending.blend, scope, found, has_more, asked[0], related))[:depth]
+        (question, candidates), worded = await asyncio.gather(of_meaning(), of_words())
+        return await index.run(blend, question) if question else worded
 
-    async def _ask(self, stored: Stored, depth: int) -> tuple[Question, Shortlist] | None:
+    async def _ask(self, stored: Stored) -> Question | None:
         index, model = self._index, self._index.query_model
         assert model
         self._query = self._query or await model.embed(self._scope.query.text)
         if not (self._query and (bits := await index.bits.at(stored.log))):
             return None
         vectors.check_dimensions(self._query, stored.log.dimensions)
-        question = Question(self._query, bits, stored, model.baseline)
-        return question, await index.run(by_meaning.shortlist, self._scope, question, depth)
+        return Question(self._query, bits, stored, model.baseline)

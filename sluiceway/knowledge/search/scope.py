@@ -24,6 +24,17 @@ class Found(NamedTuple):
     score: float
 
 
+class Ranking(NamedTuple):
+    # Best first.
+    found: list[Found]
+    # Whether a deeper search may find others.
+    has_more: bool
+
+    @classmethod
+    def of(cls, found: list[Found], depth: int) -> "Ranking":
+        return cls(found[:depth], len(found) >= depth)
+
+
 class Scope:
     """Its methods block, so call them through `WorkspaceIndex.run`.
 
@@ -36,10 +47,11 @@ class Scope:
         self.snapshot = snapshot
         self.query = query
         self.phrases = [self._phrase(phrase) for phrase in query.required]
-        # Of the passages found so far: their text keys, those of their documents' first passages, and which of them
-        # are mostly links.
+        # Of the passages found so far: their text keys, those of their documents' first passages, their lengths,
+        # and which of them are mostly links.
         self.text_key_of: dict[int, int] = {}
         self.opening_key_of: dict[int, int] = {}
+        self.length_of: dict[int, int] = {}
         self.link_lists: set[int] = set()
         self._searcher = snapshot.searcher
         self._frequencies: dict[str, int] = {}
@@ -144,6 +156,7 @@ class Scope:
         passages = self._values("passage", hits)
         self.text_key_of.update(zip(passages, self._values("text_key", hits), strict=True))
         self.opening_key_of.update(zip(passages, self._values("opening_key", hits), strict=True))
+        self.length_of.update(zip(passages, self._values("length", hits), strict=True))
         self.link_lists.update(compress(passages, self._values("is_links", hits)))
         return list(map(Found, passages, documents, (score for score, _ in hits)))
 
