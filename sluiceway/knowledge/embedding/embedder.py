@@ -27,6 +27,7 @@ _LOCAL_BATCH_SIZE = 32 * THREADS
 _MAX_PAUSE_SECONDS = 60
 # A worker that uses this much of a core is busy with runs. Batches wait for it, and then have a turn of their own.
 _BUSY_SHARE = 0.25
+_LOOK_SECONDS = 0.25
 _MAX_GIVE_WAY_SECONDS, _OWN_TURN_SECONDS = 20, 10
 _REFUSED_DELAY = timedelta(hours=1)
 _KEEP_MODEL_SECONDS = 3600
@@ -49,12 +50,12 @@ class Embedder:
         self._is_closed = False
         self._worked_at = self._kept_at = self._free_until = -float("inf")
         self._pause = 0.0
-        # The clock and this process's processor time, as the last two duties began.
-        self._readings = deque([(time.monotonic(), time.process_time())], maxlen=2)
+        # As the last two duties began.
+        self._readings = deque([_reading()], maxlen=2)
 
     async def attend(self) -> None:
         """A duty: find what lacks a vector, send a message for it, and end the model's process when it is idle."""
-        self._readings.append((time.monotonic(), time.process_time()))
+        self._readings.append(_reading())
         if time.monotonic() - self._kept_at > _KEEP_MODEL_SECONDS:
             await self._services.write(backlog.keep_model, self._model.id, self._services.clock.now())
             self._kept_at = time.monotonic()
@@ -93,6 +94,10 @@ class Embedder:
         """Even at the lowest priority, a local model takes a sixth from a crawl that is bound by the processor."""
         if self._model.is_service or time.monotonic() < self._free_until:
             return
+        # New passages after a rest often mean that runs have just begun, which the past second does not show.
+        if time.monotonic() - self._worked_at > _LOOK_SECONDS:
+            self._readings = deque([_reading()], maxlen=2)
+            await asyncio.sleep(_LOOK_SECONDS)
         for _ in range(_MAX_GIVE_WAY_SECONDS):
             clock, used = self._readings[0]
             if time.process_time() - used < _BUSY_SHARE * (time.monotonic() - clock):
@@ -141,6 +146,11 @@ class Embedder:
             # At worst, another worker embeds the same texts.
             with suppress(Exception):
                 await self._services.write(backlog.postpone, log_id, keys, self._lease)
+
+
+def _reading() -> tuple[float, float]:
+    """The clock, and this process's processor time."""
+    return time.monotonic(), time.process_time()
 
 
 async def tidy_without_model(services: Services) -> None:
