@@ -9,7 +9,6 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import repeat
-from operator import itemgetter
 
 from sluiceway.knowledge.search import languages
 
@@ -17,6 +16,8 @@ from sluiceway.knowledge.search import languages
 DIVIDER = " | "
 # Before a term that is spelled backwards, by which the last part of a compound is found.
 _BACKWARDS = "<"
+# On both sides of a word's other spellings, until they are moved to the end of the text.
+_ASIDE = "\0"
 
 _MAX_WORD_LENGTH = 64
 _MIN_COMPOUND_LENGTH = 9
@@ -50,13 +51,13 @@ _HUMP = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 def spell(text: str, language: str) -> str:
     """What the index holds for a text: its terms in order, and then their other spellings."""
     pieces = map(str.strip, text.split(), repeat(_PUNCTUATION))
-    spelled = list(map(_spellings(language).__getitem__, pieces))
-    return " ".join(map(itemgetter(0), spelled)) + "".join(map(itemgetter(1), spelled))
+    parts = " ".join(map(_spellings(language).__getitem__, pieces)).split(_ASIDE)
+    return "".join(parts[::2] + parts[1::2])
 
 
 def terms_of(written: str, language: str) -> list[str]:
     """All that the index holds for one word."""
-    return "".join(_spellings(language)[written]).split()
+    return _spellings(language)[written].replace(_ASIDE, "").split()
 
 
 def words_of(text: str) -> list[str]:
@@ -66,7 +67,7 @@ def words_of(text: str) -> list[str]:
 
 def names_of(text: str) -> list[str]:
     """The terms of the names that are made of several words."""
-    names = ((name[1] or name[0]).lower() for name in _NAME.finditer(text.replace("\\_", "_")))
+    names = [(name[1] or name[0]).lower() for name in _NAME.finditer(text.replace("\\_", "_"))]
     # Not "e.g".
     return [name for name in names if len(name) <= _MAX_WORD_LENGTH and (len(name) > 3 or name[0].isdigit())]
 
@@ -124,43 +125,46 @@ def _folded(word: str) -> str:
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
+def _aside(others: str) -> str:
+    return others and _ASIDE + others + _ASIDE
+
+
 def _words_of(written: str) -> list[str]:
     if is_unspaced(written):
         return [written[half // 2 : (half + 3) // 2] for half in range(2 * len(written) - 1)]
     return [written[:_MAX_WORD_LENGTH].casefold()]
 
 
-class _Spellings(dict[str, tuple[str, str]]):
+class _Spellings(dict[str, str]):
     """A cache of what stands between two spaces. It leaves out Chinese sentences, which never come again."""
 
     def __init__(self, language: str) -> None:
         self._language = language
 
-    def __missing__(self, piece: str) -> tuple[str, str]:
+    def __missing__(self, piece: str) -> str:
         spelled = self._of_piece(piece)
         if len(self) >= _MAX_CACHED:
             self.clear()
-        if len(spelled[0]) <= _MAX_WORD_LENGTH >= len(piece):
+        if len(spelled.partition(_ASIDE)[0]) <= _MAX_WORD_LENGTH >= len(piece):
             self[piece] = spelled
         return spelled
 
-    def _of_piece(self, piece: str) -> tuple[str, str]:
+    def _of_piece(self, piece: str) -> str:
         text = _normal(piece)
         found = WORD.findall(text)
         if found == [piece]:
             return self._of_word(piece)
         parts = [self[word] if len(word) < len(piece) else self._of_word(word) for word in found]
-        others = [other for _, other in parts] + [f" {name}" for name in names_of(text)]
-        return " ".join([in_order for in_order, _ in parts]), "".join(others)
+        return " ".join(parts) + _aside("".join([f" {name}" for name in names_of(text)]))
 
-    def _of_word(self, written: str) -> tuple[str, str]:
+    def _of_word(self, written: str) -> str:
         word, *more = _words_of(written)
         if more:
-            return " ".join([word, *more]), ""
+            return " ".join([word, *more])
         spelled = term(word, self._language)
         if written.isascii() and written[1:].islower() and self._language not in languages.COMPOUNDING:
-            return spelled, ""
-        return spelled, "".join(DIVIDER + other for other in self._others(written, word, spelled))
+            return spelled
+        return spelled + _aside("".join([DIVIDER + other for other in self._others(written, word, spelled)]))
 
     def _others(self, written: str, word: str, spelled: str) -> Iterator[str]:
         yield from variants(word, self._language)
