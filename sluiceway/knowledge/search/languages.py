@@ -66,17 +66,17 @@ def _language_of_script(letter: str) -> str | None:
     return next((name for name, (first, last) in _BY_SCRIPT.items() if first <= letter <= last), None)
 
 
-@lru_cache(maxsize=50_000)
+@lru_cache(maxsize=4096)
 def stopped_in(word: str) -> tuple[str, ...]:
     """The languages in which this is a stop word."""
-    if _STOPPER_OF_ALL.analyze(word):
-        return ()
     return tuple(code for code, stopper in _STOPPERS.items() if not stopper.analyze(word))
 
 
 def detect(words: Sequence[str], among: Collection[str] = LATIN, declared: object = None) -> str:
     """The language with the most different stop words among these words. Of equals, the first."""
-    votes = Counter(chain.from_iterable(map(stopped_in, set(words))))
+    distinct = set(words)
+    stop_words = distinct.difference(_STOPPER_OF_ALL.analyze(" ".join(distinct)))
+    votes = Counter(chain.from_iterable(map(stopped_in, stop_words)))
     if isinstance(declared, str):
         code = declared[:2].lower()
         votes["no" if code in ("nb", "nn") else code] += _DECLARED_VOTES
