@@ -386,6 +386,19 @@ async def test_a_worker_that_stays_busy_still_embeds(own_stack, monkeypatch):
     assert await kb.found("how much vacation do employees get") == ["holidays"]
 
 
+async def test_a_busy_worker_leaves_new_passages_until_it_is_free(own_stack, monkeypatch):
+    monkeypatch.setattr(embedder, "_BUSY_SHARE", 0)
+    kb = await new_kb(await own_stack(embedding_model=DEFAULT_EMBEDDING_MODEL))
+    await kb.fill(holidays="Staff have 25 days of annual leave.")
+    async with embedding(kb.stack) as drain:
+        draining = asyncio.create_task(drain())
+        await asyncio.sleep(0.5)
+        assert await count_vectors(kb) == 0
+        monkeypatch.setattr(embedder, "_BUSY_SHARE", float("inf"))
+        await draining
+    assert (await state(kb)).embedded == 1
+
+
 async def test_a_model_that_cannot_be_had_is_named_and_a_folder_needs_no_network(own_stack, site, tmp_path):
     kb = await new_kb(await own_stack(embedding_model=tmp_path / "model"))
     await kb.fill(refunds="Refunds are paid to the card within ten days.")

@@ -25,7 +25,7 @@ _SERVICE_BATCH_SIZE = 32
 _SERVICE_TIMEOUT_SECONDS = 120
 _LOCAL_BATCH_SIZE = 32 * THREADS
 _MAX_PAUSE_SECONDS = 60
-# A worker that uses this much of a core is busy with runs. Batches wait for it, and then have a turn of their own.
+# A worker that uses this much of a core is busy with runs. Embedding waits for it, and then has a turn of its own.
 _BUSY_SHARE = 0.25
 _LOOK_SECONDS = 0.25
 _MAX_GIVE_WAY_SECONDS, _OWN_TURN_SECONDS = 20, 10
@@ -50,18 +50,18 @@ class Embedder:
         self._is_closed = False
         self._worked_at = self._kept_at = self._free_until = -float("inf")
         self._pause = 0.0
-        # As the last two duties began.
+        # The last two, a second or more apart.
         self._readings = deque([_reading()], maxlen=2)
 
     async def attend(self) -> None:
         """A duty: find what lacks a vector, send a message for it, and end the model's process when it is idle."""
-        self._readings.append(_reading())
         if time.monotonic() - self._kept_at > _KEEP_MODEL_SECONDS:
             await self._services.write(backlog.keep_model, self._model.id, self._services.clock.now())
             self._kept_at = time.monotonic()
         if not self._busy.locked() and time.monotonic() - self._worked_at > self._idle_seconds:
             async with self._busy:
                 await self._runner.aclose()
+        await self._give_way()
         has_more = True
         while has_more:
             has_more = await backlog.follow_changes(self._services, self._model.id)
@@ -75,6 +75,7 @@ class Embedder:
         self._working = asyncio.current_task()
         try:
             async with self._busy:
+                await self._look_after_rest()
                 await self._give_way()
                 await self._try_batch(log_id)
         except Exception as error:
@@ -90,20 +91,25 @@ class Embedder:
             await asyncio.wait([self._working])
         await self._runner.aclose()
 
-    async def _give_way(self) -> None:
-        """Even at the lowest priority, a local model takes a sixth from a crawl that is bound by the processor."""
-        if self._model.is_service or time.monotonic() < self._free_until:
-            return
-        # New passages after a rest often mean that runs have just begun, which the past second does not show.
-        if time.monotonic() - self._worked_at > _LOOK_SECONDS:
+    async def _look_after_rest(self) -> None:
+        """New passages after a rest often mean that runs have just begun, which the past second does not show."""
+        if not self._model.is_service and time.monotonic() - self._worked_at > _LOOK_SECONDS:
             self._readings = deque([_reading()], maxlen=2)
             await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _give_way(self) -> None:
+        """Even at the lowest priority, a local model takes a sixth from a crawl that is bound by the processor."""
         for _ in range(_MAX_GIVE_WAY_SECONDS):
-            clock, used = self._readings[0]
-            if time.process_time() - used < _BUSY_SHARE * (time.monotonic() - clock):
+            if self._model.is_service or time.monotonic() < self._free_until or not self._is_busy_with_runs():
                 return
             await asyncio.sleep(1)
         self._free_until = time.monotonic() + _OWN_TURN_SECONDS
+
+    def _is_busy_with_runs(self) -> bool:
+        if time.monotonic() - self._readings[-1][0] >= 1:
+            self._readings.append(_reading())
+        clock, used = self._readings[0]
+        return time.process_time() - used >= _BUSY_SHARE * (time.monotonic() - clock)
 
     async def _try_batch(self, log_id: UUID) -> None:
         was_failing = self._pause > 0
