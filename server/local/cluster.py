@@ -41,6 +41,8 @@ umask 077
 "$1" --username={ROLE} --encoding=UTF8 --locale=C --lc-ctype={_CTYPE} --auth-local=trust --auth-host=reject >/dev/null
 echo "include_if_exists 'sluiceway.conf'" >>"$PGDATA/postgresql.conf"
 echo "CREATE DATABASE {DATABASE}" | "$2" --single -c exit_on_error=on postgres
+# Several times as quick as the default. A Postgres that was built without it refuses this, and keeps the default.
+echo "ALTER SYSTEM SET default_toast_compression = lz4" | "$2" --single postgres
 """
 
 
