@@ -45,6 +45,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
 @contextmanager
 def long_running(settings: Settings) -> Iterator[None]:
     """The block ends cleanly on Ctrl-C and on SIGTERM. Within an event loop, they cancel the main task."""
+    return_freed_memory()
     configure_logging(settings.log_level)
     _allow_many_connections()
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
@@ -62,7 +63,6 @@ def settle() -> None:
     gc.set_threshold(20_000)
     # The event loop would otherwise wait 5 ms at every step for a thread that indexes, and Dramatiq's for the loop.
     sys.setswitchinterval(0.0005)
-    return_freed_memory()
 
 
 def _interrupt_once(*_: object) -> None:
