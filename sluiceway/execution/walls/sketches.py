@@ -5,9 +5,9 @@ It has the smallest hashes of the text's words and word pairs, a hash of its fir
 
 import re
 import struct
-from collections.abc import Iterable
 from functools import lru_cache
-from itertools import pairwise
+from heapq import heapify, heappop
+from itertools import repeat
 from urllib.parse import unquote
 from zlib import crc32
 
@@ -85,8 +85,11 @@ def _without_numbers(words: list[str]) -> list[str]:
     return [word for word in words if word.isalpha() or not _DIGIT.search(word)]
 
 
-def _features(words: list[str]) -> Iterable[int]:
-    return map(crc32, map(str.encode, {*words, *map(" ".join, pairwise(words))}))
+def _features(words: list[str]) -> set[int]:
+    encoded = list(map(str.encode, words))
+    singles = list(map(crc32, encoded))
+    # A pair's CRC goes on from that of its first word, over a space and the second.
+    return {*singles, *map(crc32, encoded[1:], map(crc32, repeat(b" "), singles))}
 
 
 def _first_line(markdown: str) -> int:
@@ -95,7 +98,8 @@ def _first_line(markdown: str) -> int:
 
 def _sketch(words: list[str], first_line: int = 0) -> bytes:
     """The smallest hash comes first, so that sorting brings like sketches together."""
-    smallest = sorted(_features(words))[:_SIZE]
+    heapify(hashes := list(_features(words)))
+    smallest = [heappop(hashes) for _ in hashes[:_SIZE]]
     return struct.pack(f">{len(smallest) + 2}I", *smallest, first_line, len(words))
 
 
