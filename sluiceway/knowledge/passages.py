@@ -14,6 +14,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -27,6 +28,7 @@ SIZE = 1000
 SLACK = 200
 _MAX_WITH_ADDRESSES = 12_000
 _MAX_CONTEXT_LENGTH = 300
+_NOWHERE = Place(0)
 _NUMBERING = re.compile(r"^(?:\d{1,3}\.)+\s+")
 
 
@@ -114,12 +116,12 @@ def text_to_embed(title: str, headings: Sequence[str], term: str, table_header: 
     """A passage as plain text, after what a reader would know on coming to it."""
     body = sections.plain(text)
     # A page's title often repeats its first heading, and adds the site's name.
-    title = next((heading for heading in headings[:1] if title.startswith(heading)), title[:_MAX_CONTEXT_LENGTH])
+    title = headings[0] if headings and title.startswith(headings[0]) else title[:_MAX_CONTEXT_LENGTH]
     above = [_NUMBERING.sub("", line) for line in (title, *headings[-2:])]
-    context = list(dict.fromkeys([*above, term, table_header]))
+    context = dict.fromkeys([*above, term, table_header])
     # What is said twice would outweigh a short passage.
-    said = [body[: len(" ".join([title, *headings, term, table_header]))], *context]
-    return "\n".join([*(line for line in context if sum(line in other for other in said) == 1), body])
+    said = "\0".join([body[: len(" ".join([title, *headings, term, table_header]))], *context])
+    return "\n".join([line for line in context if said.count(line) == 1] + [body])
 
 
 def address(document_url: str | None, anchor: str | None, page: int | None) -> str | None:
@@ -181,17 +183,14 @@ def _cut(
 
 
 def _joined(masked: str, pieces: list[_Piece]) -> Iterator[_Piece]:
-    def order(number: int) -> tuple[_Seam, int]:
-        piece = pieces[number]
-        return piece.seam, zlib.crc32(masked[piece.start : min(piece.end, piece.start + 60)].encode())
-
+    order = [piece.seam << 32 | zlib.crc32(masked[piece.start : piece.end][:60].encode()) for piece in pieces]
     # A run of joined pieces is kept in its first. Each of its two ends has the number of the other.
     other_end = list(range(len(pieces)))
-    for number in sorted(range(1, len(pieces)), key=order):
+    for number in sorted(range(1, len(pieces)), key=order.__getitem__):
         first, last = other_end[number - 1], other_end[number]
         left, right = pieces[first], pieces[number]
         size = left.size + right.start - left.end + right.size
-        room = SIZE + SLACK * (min(left.size, right.size) <= SLACK)
+        room = SIZE + SLACK if left.size <= SLACK or right.size <= SLACK else SIZE
         if size <= room and right.end - left.start <= _MAX_WITH_ADDRESSES:
             left.end, left.size = right.end, size
             other_end[first], other_end[last] = last, first
@@ -202,8 +201,8 @@ def _joined(masked: str, pieces: list[_Piece]) -> Iterator[_Piece]:
 
 
 def _last(places: Sequence[Place], offset: int) -> Place:
-    count = bisect_right(places, offset, key=lambda place: place.offset)
-    return places[count - 1] if count else Place(0)
+    count = bisect_right(places, offset, key=attrgetter("offset"))
+    return places[count - 1] if count else _NOWHERE
 
 
 def _hash(text: str) -> bytes:

@@ -11,6 +11,7 @@ from sluiceway.connectors.web.config import DEFAULT_DEPTH, WebConfig
 from sluiceway.extract.content import IndexKind
 
 _MAX_SITEMAP_NESTING = 5
+_TOO_DEEP = Unfollowed("it is more links away than maxDepth allows")
 
 
 class _Notes(TypedDict, total=False):
@@ -35,7 +36,7 @@ class Scope:
 
     def follow(self, parent: Item, kind: str, link: str) -> Item | Unfollowed:
         if kind == PAGE and parent.depth >= self._max_depth:
-            return Unfollowed("it is more links away than maxDepth allows")
+            return _TOO_DEEP
         if kind not in (PAGE, REDIRECT) and not parent.is_root:
             return Unfollowed(f"that {kind} is not among the urls")
         try:
