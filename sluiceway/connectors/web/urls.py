@@ -23,7 +23,7 @@ _SESSION = re.compile(
 )
 _ATTRIBUTE = re.compile(rb"""\b(?:href|src|action)\s*=\s*["']?[^"'\s>]+""", re.IGNORECASE)
 # Every page is searched for these. RE2 leaps from one rare first letter to the next, which `re` and `in` do not.
-_SESSION_SIGNS = [re2.compile(sign) for sign in (b"jsessionid=", b"SESSIONID", b"PHPSESSID=", b"CFID=")]
+_SESSION_SIGNS = [re2.compile(sign) for sign in (b"jsessionid=", b"SESS(IONID|ID=)", b"CFID=")]
 _ROUTE = re.compile(r"#(!/?|/)(?=[^/#?])[^#]+")
 _FOLDER_ENDING = re.compile(r"/(index\.html?)?$")
 
