@@ -99,17 +99,19 @@ class Embedder:
 
     async def _give_way(self) -> None:
         """Even at the lowest priority, a local model takes a sixth from a crawl that is bound by the processor."""
-        for _ in range(_MAX_GIVE_WAY_SECONDS):
-            if self._model.is_service or time.monotonic() < self._free_until or not self._is_busy_with_runs():
+        for waited in range(_MAX_GIVE_WAY_SECONDS):
+            # A crawl's share dips while the search index takes the cores, and that is not its end.
+            busy_share = _BUSY_SHARE / 2 if waited else _BUSY_SHARE
+            if self._model.is_service or time.monotonic() < self._free_until or self._recent_share() < busy_share:
                 return
             await asyncio.sleep(1)
         self._free_until = time.monotonic() + _OWN_TURN_SECONDS
 
-    def _is_busy_with_runs(self) -> bool:
+    def _recent_share(self) -> float:
         if time.monotonic() - self._readings[-1][0] >= 1:
             self._readings.append(_reading())
         clock, used = self._readings[0]
-        return time.process_time() - used >= _BUSY_SHARE * (time.monotonic() - clock)
+        return (time.process_time() - used) / (time.monotonic() - clock)
 
     async def _try_batch(self, log_id: UUID) -> None:
         was_failing = self._pause > 0
