@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -13,6 +13,7 @@ from sqlalchemy.orm import InstrumentedAttribute
 from models import Connector, Document, Folder, Invitation, Pipeline, Run, Webhook, Workspace
 from sluiceway.accounts.permissions import Permission, Principal
 from sluiceway.errors import NotFound
+from sluiceway.infra.db.sql import Built, Query, Values, columns_of
 from sluiceway.infra.services import Transaction
 
 Owned = TypeVar("Owned", Connector, Document, Folder, Invitation, Pipeline, Run, Webhook)
@@ -39,10 +40,16 @@ class Context(Transaction):
     async def find(
         self, model: type[Owned], id: UUID, permission: Permission | None, lock: Lock | None = None
     ) -> Owned:
-        """The row, if it lies in a workspace where the caller has the permission, and in the caller's folders."""
-        kind = model.__name__.lower()
+        """The row, if it lies in a workspace where the caller has the permission, and in the caller's folders.
+
+        Only with the lock EDIT or DELETE is it the session's. Otherwise it is read-only, and shows no later change.
+        """
+        kind, folder_ids = model.__name__.lower(), self.principal.credential.folder_ids
         values = {"id": id, "workspaces": list(self.principal.grants)}
-        row: Owned | None = await self.session.scalar(_narrowed(_by_id(model, lock), self.in_folders(model)), values)
+        if lock in (Lock.EDIT, Lock.DELETE):
+            row: Owned | None = await self.session.scalar(_to_change(model, lock, folder_ids), values)
+        else:
+            row = next(iter(await self._read(model, _to_read(model, lock, folder_ids), values)), None)
         if row is None:
             raise NotFound(kind)
         self._require(model, row.workspace_id, permission, kind)
@@ -51,9 +58,13 @@ class Context(Transaction):
     async def find_all(
         self, model: type[Owned], workspace_id: UUID, ids: Sequence[UUID], permission: Permission
     ) -> dict[UUID, Owned]:
-        query = _narrowed(_by_ids(model), self.visible(model, workspace_id, permission))
-        rows = await self.session.scalars(query, {"ids": list(ids), "workspace": workspace_id})
-        return {row.id: row for row in rows}
+        """The rows are read-only."""
+        self._require(model, workspace_id, permission, "workspace")
+        query = _by_ids(model, self.principal.credential.folder_ids)
+        return {row.id: row for row in await self._read(model, query, {"ids": list(ids), "workspace": workspace_id})}
+
+    async def _read(self, model: type[Owned], query: Built, values: Values) -> list[Owned]:
+        return list(map(columns_of(model).read, await self.db.rows(query, values)))
 
     def visible(self, model: type[Owned], workspace_id: UUID, permission: Permission) -> list[ColumnElement[bool]]:
         """Check the permission, and return the conditions that keep a query to the caller's folders, if any."""
@@ -61,10 +72,7 @@ class Context(Transaction):
         return self.in_folders(model)
 
     def in_folders(self, model: type[Owned]) -> list[ColumnElement[bool]]:
-        folder_ids = self.principal.credential.folder_ids
-        if folder_ids is None or model not in _FOLDER_OF:
-            return []
-        return [_FOLDER_OF[model].in_(folders_below(folder_ids))]
+        return _in_folders(model, self.principal.credential.folder_ids)
 
     def _require(self, model: type[Owned], workspace_id: UUID, permission: Permission | None, kind: str) -> None:
         # What lies in no folder belongs to the whole workspace.
@@ -85,32 +93,42 @@ def folders_below(ids: Collection[UUID]) -> Select[UUID]:
     return select(tree.union(select(Folder.id).join(tree, Folder.parent_id == tree.c.id)).c.id)
 
 
-def _narrowed(query: Select[Any], conditions: list[ColumnElement[bool]]) -> Select[Any]:
-    # Even an empty `where` makes a new query, which SQLAlchemy would have to analyse again.
-    return query.where(*conditions) if conditions else query
+def _in_folders(model: type[Owned], folder_ids: frozenset[UUID] | None) -> list[ColumnElement[bool]]:
+    if folder_ids is None or model not in _FOLDER_OF:
+        return []
+    return [_FOLDER_OF[model].in_(folders_below(folder_ids))]
 
 
 # Nearly every operation sends one of these, and building a query takes longer than running it.
-@cache
-def _by_id(model: type[Owned], lock: Lock | None) -> Select[Any]:
-    query = select(model).where(model.id == bindparam("id")).execution_options(populate_existing=True)
+@lru_cache(maxsize=256)
+def _to_change(model: type[Owned], lock: Lock, folder_ids: frozenset[UUID] | None) -> Query:
+    return _by_id(select(model), model, lock, folder_ids).execution_options(populate_existing=True)
+
+
+@lru_cache(maxsize=256)
+def _to_read(model: type[Owned], lock: Lock | None, folder_ids: frozenset[UUID] | None) -> Built:
+    return Built(_by_id(columns_of(model).select(), model, lock, folder_ids))
+
+
+def _by_id(query: Query, model: type[Owned], lock: Lock | None, folder_ids: frozenset[UUID] | None) -> Query:
+    query = query.where(model.id == bindparam("id"), *_in_folders(model, folder_ids))
     if lock:
         # A stranger must not get to hold the lock.
         return _locking(query.where(model.workspace_id == any_(bindparam("workspaces", type_=ARRAY(Uuid)))), lock)
     return query
 
 
+@lru_cache(maxsize=256)
+def _by_ids(model: type[Owned], folder_ids: frozenset[UUID] | None) -> Built:
+    wanted = model.id == any_(bindparam("ids", type_=ARRAY(Uuid))), model.workspace_id == bindparam("workspace")
+    return Built(columns_of(model).select().where(*wanted, *_in_folders(model, folder_ids)))
+
+
 @cache
-def _workspace(lock: Lock | None) -> Select[Any]:
+def _workspace(lock: Lock | None) -> Query:
     query = select(Workspace).where(Workspace.id == bindparam("id"))
     return _locking(query, lock) if lock else query
 
 
-def _locking(query: Select[Any], lock: Lock) -> Select[Any]:
+def _locking(query: Query, lock: Lock) -> Query:
     return query.with_for_update(read=lock is Lock.KEEP, key_share=lock is not Lock.DELETE)
-
-
-@cache
-def _by_ids(model: type[Owned]) -> Select[Any]:
-    wanted = model.id == any_(bindparam("ids", type_=ARRAY(Uuid)))
-    return select(model).where(wanted, model.workspace_id == bindparam("workspace"))

@@ -99,7 +99,7 @@ async def _find_to_edit(ctx: Context, id: UUID) -> Folder:
     folder = await ctx.find(Folder, id, Permission.DOCUMENTS_WRITE)
     await ctx.workspace(folder.workspace_id, None, Lock.EDIT)
     # It may have changed while this waited for the lock.
-    folder = await ctx.find(Folder, id, Permission.DOCUMENTS_WRITE)
+    folder = await ctx.find(Folder, id, Permission.DOCUMENTS_WRITE, Lock.EDIT)
     # An edit of the topmost folder would tell of its siblings, or move documents out of the caller's reach.
     if (visible := ctx.in_folders(Folder)) and not await ctx.session.scalar(
         select(Folder.id).where(Folder.id == folder.parent_id, *visible)

@@ -1,7 +1,7 @@
 """One rule's way to the database. It takes a connection from the pool at the first statement.
 
-Queries that are built go through SQLAlchemy's session. Statements that are written by hand go straight to asyncpg,
-which is much quicker. Both share the connection, so its transaction is begun and ended here, and SQLAlchemy sees only
+Rows that are to be changed go through SQLAlchemy's session. An `Sql` statement goes straight to asyncpg, which is
+much quicker. Both share the connection, so its transaction is begun and ended here, and SQLAlchemy sees only
 autocommit. This leans on SQLAlchemy's inner workings, so its minor version is pinned.
 """
 

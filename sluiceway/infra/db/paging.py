@@ -13,7 +13,6 @@ from sqlalchemy import (
     ARRAY,
     BigInteger,
     ColumnElement,
-    Select,
     TableValuedAlias,
     bindparam,
     cast,
@@ -26,13 +25,12 @@ from sqlalchemy.orm import InstrumentedAttribute
 
 from models import Base
 from sluiceway.errors import Invalid
-from sluiceway.infra.db.sql import Columns
+from sluiceway.infra.db.sql import Built, Columns, Query, columns_of
 from sluiceway.infra.inputs import refuse, storable
 from sluiceway.infra.services import Transaction
 
 Row = TypeVar("Row", bound=Base)
 Column = InstrumentedAttribute[Any]
-Query = Select[*tuple[Any, ...]]
 
 MAX_LIMIT = 200
 
@@ -87,11 +85,11 @@ async def read_pages(
     """The items are read-only, as `Columns.read` makes them."""
     one = len(parent_ids) == 1
     # A condition or a cursor may hold a caller's text, which is not to be kept.
-    query = (_query if rows.where or window.after else _kept_query)(rows, window, one)
-    result = await tx.session.execute(query, {"parent": parent_ids[0] if one else list(parent_ids)})
+    query = (_built if rows.where or window.after else _kept)(rows, window, one)
+    result = await tx.db.rows(query, {"parent": parent_ids[0] if one else list(parent_ids)})
     found: dict[UUID, list[Row]] = {parent_id: [] for parent_id in parent_ids}
     parent_of = attrgetter(rows.parent.key)
-    for item in map(_columns(rows, window).read, result.all()):
+    for item in map(_columns(rows, window).read, result):
         found[parent_of(item)].append(item)
     return {
         parent_id: Page(items[: window.limit], _next_cursor(rows, items, window), rows, parent_id)
@@ -115,13 +113,10 @@ async def count_rows(tx: Transaction, parent_ids: Sequence[UUID], rows: Rows[Row
     return dict.fromkeys(parent_ids, 0) | dict(counts.all())
 
 
-_columns_of = lru_cache(maxsize=256)(Columns)
-
-
 def _columns(rows: Rows[Row], window: Window) -> Columns[Row]:
     if window.attributes is None:
-        return _columns_of(rows.model)
-    return _columns_of(rows.model, window.attributes.union(column.key for column in (rows.parent, *rows.order)))
+        return columns_of(rows.model)
+    return columns_of(rows.model, window.attributes.union(column.key for column in (rows.parent, *rows.order)))
 
 
 def _query(rows: Rows[Any], window: Window, of_one_parent: bool) -> Query:
@@ -131,18 +126,22 @@ def _query(rows: Rows[Any], window: Window, of_one_parent: bool) -> Query:
     return _merged(rows, [parents], _page_query(rows, parents.c.value, window))
 
 
+def _built(rows: Rows[Any], window: Window, of_one_parent: bool) -> Built:
+    return Built(_query(rows, window, of_one_parent))
+
+
 # Building a query takes longer than running it, so a `Rows` that is used again keeps its own.
-_kept_query = lru_cache(maxsize=256)(_query)
+_kept = lru_cache(maxsize=256)(_built)
 
 
 def _page_query(rows: Rows[Row], parent_id: ColumnElement[Any], window: Window) -> Query:
-    columns = _columns_of(rows.model).by_key
+    columns = columns_of(rows.model).by_key
     where = [columns[rows.parent.key] == parent_id, *rows.where]
     order = [columns[column.key] for column in rows.order]
     if window.after is not None:
         position, cursor = tuple_(*order), _parse_cursor(rows, window.after)
         where.append(position < cursor if rows.descending else position > cursor)
-    query = select(*(column.label(key) for key, column in _columns(rows, window).by_key.items())).where(*where)
+    query = _columns(rows, window).select().where(*where)
     query = query.order_by(*_sorted(rows, order)).correlate_except(rows.model.__table__)
     if rows.among:
         tables = {column: _table_of(wanted, column) for column, wanted in rows.among.items()}

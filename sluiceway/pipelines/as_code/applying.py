@@ -59,9 +59,7 @@ async def apply_pipeline(
 ) -> Applied:
     # Names are not unique in the database. Under this lock, two that apply one new file make one pipeline.
     await ctx.workspace(workspace_id, Permission.CONNECTORS_UPDATE, Lock.EDIT)
-    pipeline = await read_pipeline(ctx, pipeline_id) if pipeline_id else None
-    if pipeline and pipeline.workspace_id != workspace_id:
-        raise NotFound("pipeline")
+    pipeline = await _with_id(ctx, workspace_id, pipeline_id) if pipeline_id else None
     definition = read_definition(written)
     refuse(name_faults("name", definition.name))
     names = await Names.read(ctx, workspace_id)
@@ -81,6 +79,14 @@ async def apply_pipeline(
 
 def _digest(definition: Json | None) -> str:
     return hashlib.sha256(json.dumps(definition).encode()).hexdigest()[:16]
+
+
+async def _with_id(ctx: Context, workspace_id: UUID, id: UUID) -> Pipeline:
+    """The session's own object, which shows each edit that follows."""
+    is_here = (await read_pipeline(ctx, id)).workspace_id == workspace_id
+    if not (is_here and (pipeline := await ctx.session.get(Pipeline, id))):
+        raise NotFound("pipeline")
+    return pipeline
 
 
 async def _named(ctx: Context, workspace_id: UUID, name: str) -> Pipeline | None:
