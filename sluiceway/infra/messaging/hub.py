@@ -19,6 +19,8 @@ T = TypeVar("T")
 Reader = Callable[[Transaction, T | None], Awaitable[Sequence[T]]]
 
 _PING_SECONDS = 5
+# When changes come faster than they are read, they gather for this long, so that one reading serves many.
+_GATHER_SECONDS = 0.02
 
 
 class Inbox(Generic[T]):
@@ -88,6 +90,8 @@ class _Feed(Generic[T]):
                 self._last = values[-1]
                 for inbox in self.inboxes:
                     inbox.put(values)
+            if self._stale:
+                await asyncio.sleep(_GATHER_SECONDS)
 
 
 class Hub:
