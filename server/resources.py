@@ -47,7 +47,8 @@ def address_of(connection: HTTPConnection) -> str:
 
 
 def base_url_of(connection: HTTPConnection) -> str:
-    return str(connection.base_url.replace(scheme="https" if connection.url.is_secure else "http")).rstrip("/")
+    url = str(connection.base_url).rstrip("/")
+    return f"http{url.removeprefix('ws')}" if url.startswith("ws") else url
 
 
 async def authenticated(connection: HTTPConnection) -> Operation:
