@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
@@ -32,7 +33,8 @@ _SPARE_ITEMS = 10_000
 _SETTING = Sql("""
     SELECT connector.sealed_secrets, workspace.owner_id, coalesce(member.user_id, workspace.owner_id),
            source_cursor.fingerprint, source_cursor.settled,
-           EXISTS (SELECT FROM pipeline_runs WHERE pipeline_id = :pipeline AND status = 'succeeded')
+           EXISTS (SELECT FROM pipeline_runs WHERE pipeline_id = :pipeline AND status = 'succeeded'),
+           ARRAY(SELECT sketch FROM walls WHERE pipeline_id = :pipeline)
     FROM pipelines AS pipeline
     JOIN workspaces AS workspace ON workspace.id = pipeline.workspace_id
     LEFT JOIN connectors AS connector ON connector.id = pipeline.connector_id
@@ -99,6 +101,8 @@ class Plan(Recipe):
     balance: int
     # Whether a run of the pipeline has succeeded before.
     has_history: bool
+    # The sketches of the walls that it had met when this slice began.
+    walls: Sequence[bytes]
 
 
 def seconds_left(run: Run, inputs: RunInputs, now: datetime) -> float:
@@ -126,7 +130,7 @@ def open_source(services: Services, type_name: str, config: Json, sealed_secrets
 
 async def make_plan(tx: Transaction, run: Run, inputs: RunInputs) -> Plan:
     values = {"pipeline": run.pipeline_id, "run": run.id, "author": inputs.author_id}
-    [(sealed_secrets, payer_id, author_id, cursor_fingerprint, cursor, has_history)] = await tx.db.rows(
+    [(sealed_secrets, payer_id, author_id, cursor_fingerprint, cursor, has_history, walls)] = await tx.db.rows(
         _SETTING, values
     )
     source = open_source(tx.services, inputs.source_type, inputs.config, sealed_secrets)
@@ -140,7 +144,7 @@ async def make_plan(tx: Transaction, run: Run, inputs: RunInputs) -> Plan:
         raise RunFailure("CONNECTOR_UNAVAILABLE", str(refusal)) from None
     price = tx.services.settings.crawl_price_micros if source.crawls else 0
     balance = await credit.balance_of(tx, payer_id) if price else 0
-    plan = Plan(inputs, source, route, run, sealed_secrets, author_id, payer_id, price, balance, has_history)
+    plan = Plan(inputs, source, route, run, sealed_secrets, author_id, payer_id, price, balance, has_history, walls)
     if inputs.save_to_kb and cursor_fingerprint == plan.cursor_fingerprint:
         source.cursor = cursor
     return plan

@@ -168,7 +168,7 @@ class Slice:
                 with bodies_within(self._bodies):
                     visit = await self._visitor.visit(entry)
                     suspect = visit.suspect if self._is_last(visit) else None
-                    if suspect and await judge.releases_alone(self._services, self._plan, suspect):
+                    if suspect and judge.releases_alone(self._plan, suspect):
                         visit = await self._visitor.release(visit, suspect)
                     visit = await self._committer.prepare(visit, self._io.parsers)
                     self._visited.append(visit)

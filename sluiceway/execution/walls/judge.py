@@ -116,15 +116,11 @@ async def judge(services: Services, plan: Plan) -> None:
         met |= await services.write(_decide, plan, suspects, walls, met, many_are_short)
 
 
-async def releases_alone(services: Services, plan: Plan, suspect: Suspect) -> bool:
-    """The ruling on a run's only suspect, with which no others can converge."""
-    is_wall = _wall_like(suspect.sketch, await _walls_met(services, plan)) is not None
+def releases_alone(plan: Plan, suspect: Suspect) -> bool:
+    """The ruling on a run's only suspect, with which no others can converge. The run has met no wall so far."""
+    is_wall = _wall_like(suspect.sketch, plan.walls) is not None
     was_shown = plan.inputs.accepted_run_id is not None
     return not _why_held(suspect.sign, is_wall=is_wall, was_shown=was_shown, many_are_short=True)
-
-
-async def _walls_met(services: Services, plan: Plan) -> list[bytes]:
-    return await services.read(lambda tx: tx.db.column(_WALLS, {"pipeline": plan.run.pipeline_id}))
 
 
 async def _waiting(services: Services, plan: Plan) -> AsyncIterator[Sequence[Any]]:
@@ -139,7 +135,7 @@ async def _waiting(services: Services, plan: Plan) -> AsyncIterator[Sequence[Any
 async def _find_walls(services: Services, plan: Plan) -> list[bytes]:
     """Those that the pipeline met before, and those on which the suspects converge."""
     values = {"run": plan.run.id, "limit": _OPEN_GROUPS // 2}
-    walls = await _walls_met(services, plan)
+    walls = await services.read(lambda tx: tx.db.column(_WALLS, {"pipeline": plan.run.pipeline_id}))
     walls += await services.read(lambda tx: tx.db.column(_ALL_THERE_IS, values))
     groups: deque[_Group] = deque(maxlen=_OPEN_GROUPS)
 

@@ -37,7 +37,13 @@ def of_opening(markdown: str) -> bytes:
 
 def of_answer(markdown: str, key: str, old: bytes | None) -> bytes:
     """Without what a wall says differently to each request: the page's address, its old heading, and nonces."""
-    text, of_address = markdown[:_WHOLE], set(_words(_ungrouped(f"{key} {unquote(key)}")))
+    return _of_answer(markdown[:_WHOLE], key, old)
+
+
+# The screen asks twice in a row: for a page's sign, and to keep it with the suspect.
+@lru_cache(maxsize=1)
+def _of_answer(text: str, key: str, old: bytes | None) -> bytes:
+    of_address = set(_words(_ungrouped(f"{key} {unquote(key)}")))
     if old and int.from_bytes(old[-8:-4]) == _first_line(text):
         text = text.partition("\n")[2]
     text = _ungrouped(text)
