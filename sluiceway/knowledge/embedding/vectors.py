@@ -51,14 +51,8 @@ _SIGNS = Sql(
     """,
     by_index=True,
 )
-_VECTORS = Sql(
-    """
-    SELECT array_agg(wanted.key), string_agg(vector, '') FROM unnest(CAST(:keys AS bigint[])) AS wanted (key),
-    LATERAL (SELECT vector FROM vectors WHERE log_id = :log AND text_key = wanted.key OFFSET 0) AS stored
-    WHERE vector IS NOT NULL
-    """,
-    by_index=True,
-)
+# Not `by_index`, which takes two more trips. A plan from when the table was tiny reads it only once.
+_VECTORS = Sql("SELECT text_key, vector FROM vectors WHERE log_id = :log AND text_key = ANY(:keys) AND vector NOTNULL")
 _REPORT = Sql("UPDATE embedding_models SET problem = :problem WHERE id = :model AND problem IS DISTINCT FROM :problem")
 _PROBLEM = Sql("SELECT problem FROM embedding_models WHERE id = :model")
 
@@ -95,8 +89,7 @@ async def read_signs(tx: Transaction, log_id: UUID, after: int, last: int) -> tu
 
 async def read(tx: Transaction, log: Log, keys: Collection[int]) -> dict[int, bytes]:
     """The vectors of those keys that have one."""
-    [(found, packed)] = await tx.db.rows(_VECTORS, {"log": log.id, "keys": list(keys)})
-    return {key: packed[row * log.dimensions : (row + 1) * log.dimensions] for row, key in enumerate(found or ())}
+    return dict(await tx.db.rows(_VECTORS, {"log": log.id, "keys": list(keys)}))
 
 
 async def report_problem(tx: Transaction, model_id: str, problem: str | None) -> None:

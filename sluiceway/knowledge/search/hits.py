@@ -152,7 +152,7 @@ def _by_document(found: list[Found]) -> list[Found]:
     scale = _SOFTNESS * ((found and found[0].score) or 1)
     for each in _at_most(_PASSAGES_COUNTED, found):
         sums[each.document] += math.exp((each.score - best.setdefault(each.document, each).score) / scale)
-    scored = (each._replace(score=each.score + scale * math.log(sums[id])) for id, each in best.items())
+    scored = (Found(passage, id, score + scale * math.log(sums[id])) for passage, id, score in best.values())
     return sorted(scored, key=lambda each: -each.score)
 
 
