@@ -30,6 +30,7 @@ _MIN_DEAD = 1000
 _PATIENCE_SECONDS = 1
 
 Keys = NDArray[np.int64]
+Words = NDArray[np.uint64]
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Bits:
     size: int
     _keys: Keys
     # A row for each 64 dimensions.
-    _words: NDArray[np.uint64]
+    _words: Words
 
     @classmethod
     def empty(cls, log: Log) -> Self:
@@ -66,33 +67,35 @@ class Bits:
             sieve[np.array(among, np.int64) & (_SIEVE_SIZE - 1)] = True
             places = np.flatnonzero(sieve[keys & (_SIEVE_SIZE - 1)])
             keys, words = keys[places], words[:, places]
-        places = _least(_distances(words, signs(quantized)), count + _SPARES)
+        places = _closest(words, np.frombuffer(signs(quantized), np.uint64)[:, None], count + _SPARES)
         # A sign says more where the sought number is large. Weighing them so leaves a third as many vectors to read.
         positive = np.unpackbits(words.T[places].view(np.uint8), axis=1)[:, -len(quantized) :]
-        agreement = np.einsum("ij,j->i", positive.astype(np.int16), np.frombuffer(quantized, np.int8), dtype=np.int32)
+        agreement = np.einsum("ij,j->i", positive, np.frombuffer(quantized, np.int8).astype(np.float32))
         return list(keys[places[np.argsort(-agreement, kind="stable")[:count]]].tolist())
 
     def belongs_to(self, log: Log) -> bool:
         return (self.log.id, self.log.epoch) == (log.id, log.epoch)
 
 
-def _distances(words: NDArray[np.uint64], packed_signs: bytes) -> NDArray[np.uint16]:
-    """In how many signs each vector differs."""
-    sought, distances = np.frombuffer(packed_signs, np.uint64)[:, None], np.empty(words.shape[1], np.uint16)
+def _closest(words: Words, sought: Words, count: int) -> NDArray[np.intp]:
+    """The places of `count` vectors that differ in the fewest signs."""
+    if (size := words.shape[1]) <= count:
+        return np.arange(size)
+    # Half of the signs rule out nearly all. A sample has `count` within some distance, so none beyond that is wanted.
+    half = len(words) // 2
+    rough = _distances(words[half:], sought[half:])
+    sample = rough[:: math.isqrt(size // count)]
+    places = np.flatnonzero(rough <= np.partition(sample, count - 1)[count - 1])
+    distances = sum((np.bitwise_count(words[row][places] ^ sought[row]) for row in range(half)), rough[places])
+    return places[np.argsort(distances, kind="stable")[:count]]
+
+
+def _distances(words: Words, sought: Words) -> NDArray[np.uint16]:
+    distances = np.empty(words.shape[1], np.uint16)
     for start in range(0, len(distances), _SCAN_SIZE):
         part = slice(start, start + _SCAN_SIZE)
         np.bitwise_count(words[:, part] ^ sought).sum(axis=0, dtype=np.uint16, out=distances[part])
     return distances
-
-
-def _least(distances: NDArray[np.uint16], count: int) -> NDArray[np.intp]:
-    """The places of the `count` least."""
-    if len(distances) <= count:
-        return np.arange(len(distances))
-    # Selecting among all is slow. A sample has `count` within some distance, so none beyond that is wanted.
-    sample = distances[:: math.isqrt(len(distances) // count)]
-    places = np.flatnonzero(distances <= np.partition(sample, count - 1)[count - 1])
-    return places[np.argsort(distances[places], kind="stable")[:count]]
 
 
 class BitIndex:
