@@ -158,6 +158,16 @@ async def test_one_passage_with_the_very_words_leaves_the_next_places_to_meaning
     assert (await kb.found("mend automobile gearbox cheaply"))[:2] == ["exact", "same"]
 
 
+async def test_one_long_document_with_the_word_brings_up_no_unrelated_ones(kb):
+    def filler(name):
+        return " ".join(f"{name}x{number}" for number in range(70))
+
+    parts = "\n\n".join(f"# Part\n\nwalrus {filler(f'p{n}')}" for n in range(130))
+    await kb.fill(long=parts, **{f"other{n}": filler(f"o{n}") for n in range(200)})
+    await embed(kb.stack)
+    assert await kb.found("walrus") == ["long"]
+
+
 async def test_a_paragraph_comes_before_a_few_words_that_are_only_a_little_nearer(kb):
     await kb.fill(title="car repair", paragraph="car repair " * 50 + "garage " * 20)
     await embed(kb.stack)
@@ -169,7 +179,8 @@ async def test_a_paragraph_comes_before_a_few_words_that_are_only_a_little_neare
     [
         (DEFAULT_EMBEDDING_MODEL, "", "delete a whole folder", "how to delete a whole folder"),
         (DEFAULT_EMBEDDING_MODEL, "", "Why is it slow", "Why is it slow"),
-        (DEFAULT_EMBEDDING_MODEL, "", "is it too slow?", "is it too slow?"),
+        (DEFAULT_EMBEDDING_MODEL, "", "can I delete it", "can I delete it"),
+        (DEFAULT_EMBEDDING_MODEL, "", "do backups have it?", "do backups have it?"),
         (DEFAULT_EMBEDDING_MODEL, "", "refund policy", "refund policy"),
         (DEFAULT_EMBEDDING_MODEL, "query: ", "delete a whole folder", "query: delete a whole folder"),
         ("owner/other", "", "delete a whole folder", "delete a whole folder"),

@@ -8,10 +8,12 @@ from typing import Self
 from sluiceway.infra.settings import DEFAULT_EMBEDDING_MODEL, Settings
 
 NO_MODEL = "Search by meaning is turned off: SLUICEWAY_EMBEDDING_MODEL is none."
+# In words. A shorter query names a subject.
+SENTENCE_LENGTH = 4
 # The default model learnt from questions and their answers. Given "delete a folder", it looks for sentences like
 # that one, and given "how to delete a folder", for answers. Before only a few words, this would outweigh them.
-_QUESTION_PREFIX, _SENTENCE_LENGTH = "how to ", 4
-_QUESTION = re.compile(r"^\W*(?:how|wh(?:at|y|ich|o|en|ere))\b|\?\W*$", re.IGNORECASE)
+_QUESTION_PREFIX = "how to "
+_QUESTION = re.compile(r"^\W*(?:how|wh(?:at|y|ich|o|en|ere)|can|is|are|does|should)\b|\?\W*$", re.IGNORECASE)
 
 
 class ModelProblem(Exception):
@@ -39,7 +41,7 @@ class Model:
         return f"{'service' if self.is_service else 'onnx'}:{self.name}:{self.passage_prefix}"
 
     def query_to_embed(self, query: str) -> str:
-        is_task = len(query.split()) >= _SENTENCE_LENGTH and not _QUESTION.search(query)
+        is_task = len(query.split()) >= SENTENCE_LENGTH and not _QUESTION.search(query)
         own_prefix = _QUESTION_PREFIX if is_task and self.name == DEFAULT_EMBEDDING_MODEL else ""
         return (self.query_prefix or own_prefix) + query
 

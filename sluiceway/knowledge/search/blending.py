@@ -5,9 +5,11 @@ The numbers were chosen on half of the questions of `bench/search.py`, which rep
 
 import math
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
+from sluiceway.knowledge.embedding.model import SENTENCE_LENGTH
 from sluiceway.knowledge.search import by_words, words
 from sluiceway.knowledge.search.by_meaning import Question, Vector
 from sluiceway.knowledge.search.scope import Found, Ranking, Scope
@@ -16,7 +18,7 @@ from sluiceway.knowledge.search.scope import Found, Ranking, Scope
 _RIVAL, _CLOSENESS, _SHARES = 10, (0.4, 0.75), (0.33, 0.6)
 # It grows further for a passage that has no more of a sentence's words than chance gives among so many passages.
 # The evidence is the mean of its score by words and the best one, over the logarithm of their number.
-_SENTENCE_LENGTH, _EVIDENCE, _SHARE_OF_A_PARAPHRASE = 4, (1.5, 2.5), 0.85
+_EVIDENCE, _SHARE_OF_A_PARAPHRASE = (1.5, 2.5), 0.85
 # The model can read neither an identifier nor a misspelt word.
 _SHARE_OF_THE_UNREADABLE = 0.25
 # A document's first passage says what it is about, so that one's similarity counts too.
@@ -52,30 +54,30 @@ def keys_needed(scope: Scope, found: list[Found]) -> set[int]:
     return {keys[each.passage] for keys in (scope.text_key_of, scope.opening_key_of) for each in found}
 
 
-def blend(scope: Scope, question: Question, worded: Ranking, nearest: list[Found]) -> list[Found]:
+def blend(scope: Scope, question: Question, worded: Ranking, related: list[Found]) -> list[Found]:
     """One order of the hits by words and those by meaning."""
     stored, key_of, found = question.stored, scope.text_key_of, worded.found
-    embedded = list({each.passage: each for each in (*found, *nearest) if key_of[each.passage] in stored}.values())
+    embedded = list({each.passage: each for each in (*found, *related) if key_of[each.passage] in stored}.values())
     if not embedded:
         return found
     waiting = [each for each in found if key_of[each.passage] not in stored]
     vectors = stored.rows(key_of[each.passage] for each in embedded)
     known, best = {each.passage: each.score for each in found}, (found and found[0].score) or 1
     unscored = _BEYOND_THE_LAST * found[-1].score if worded.has_more else 0
-    scores = np.array([best, *(known.get(each.passage, unscored) for each in embedded)], np.float32)
-    shares = _shares(scope, found, scores)
+    scores = np.array([known.get(each.passage, unscored) for each in embedded], np.float32)
     # The answer may be among the passages that wait, and then the nearest of the others is no answer.
     trust = 1 - len(waiting) / (len(found) or 1)
-    share = shares[0] * trust
+    curve = _share_curve(scope, found)
+    shares, share = np.interp(scores, *curve), float(np.interp(best, *curve))
     # Each passage's words count by its own share, on the scale of the best hit by words.
-    of_words = (shares[0] / shares * (1 - shares * trust) * scores / best)[1:]
+    of_words = share / shares * (1 - shares * trust) * scores / best
     openings = ((scope.opening_key_of[each.passage], key_of[each.passage]) for each in embedded)
     of_opening = question.similarities_of(opening if opening in stored else own for opening, own in openings)
     loss = np.interp([scope.length_of[each.passage] for each in embedded], _LENGTHS, _LOSSES)
 
     def blended(sought: Vector) -> Vector:
         similarities = question.similarities(vectors, sought) + _OPENING_WEIGHT * of_opening - loss
-        return np.asarray(of_words + share * _scaled(similarities))
+        return np.asarray(of_words + share * trust * _scaled(similarities))
 
     leaders = vectors[np.argsort(-blended(question.vector))[:_LEADERS]]
     final = blended((1 - _PULL) * question.vector + _PULL * leaders.mean(axis=0)).tolist()
@@ -84,19 +86,19 @@ def blend(scope: Scope, question: Question, worded: Ranking, nearest: list[Found
     return sorted(hits, key=lambda each: (-each.score, each.passage))
 
 
-def _shares(scope: Scope, found: list[Found], scores: Vector) -> Vector:
-    """Meaning's share, for passages with these scores by words."""
+def _share_curve(scope: Scope, found: list[Found]) -> tuple[Sequence[float], Sequence[float]]:
+    """Some scores by words, and meaning's share for a passage with each."""
     sought = by_words.sought(scope)
     is_misspelt = 2 * sum(each.is_corrected for each in sought) > len(sought)
     if is_misspelt or _has_identifier(scope):
-        return np.full_like(scores, _SHARE_OF_THE_UNREADABLE)
+        return [0], [_SHARE_OF_THE_UNREADABLE]
     if len(found) < _RIVAL:
-        return np.full_like(scores, _SHARES[0])
-    share = np.interp(found[_RIVAL - 1].score / (found[0].score or 1), _CLOSENESS, _SHARES)
-    if len(words.spaced(scope.query.text)) < _SENTENCE_LENGTH:
-        return np.full_like(scores, share)
-    evidence = (scores + found[0].score) / 2 / math.log(scope.size)
-    return np.asarray(np.interp(evidence, _EVIDENCE, (_SHARE_OF_A_PARAPHRASE, share)))
+        return [0], [_SHARES[0]]
+    best = found[0].score
+    share = float(np.interp(found[_RIVAL - 1].score / (best or 1), _CLOSENESS, _SHARES))
+    if len(words.spaced(scope.query.text)) < SENTENCE_LENGTH:
+        return [0], [share]
+    return [2 * evidence * math.log(scope.size) - best for evidence in _EVIDENCE], [_SHARE_OF_A_PARAPHRASE, share]
 
 
 def _has_identifier(scope: Scope) -> bool:

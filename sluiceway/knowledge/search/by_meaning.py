@@ -13,7 +13,7 @@ from sluiceway.knowledge.embedding import vectors
 from sluiceway.knowledge.embedding.vectors import Log
 from sluiceway.knowledge.search.bit_index import Bits
 from sluiceway.knowledge.search.query_model import unit_vectors
-from sluiceway.knowledge.search.scope import Found, Scope
+from sluiceway.knowledge.search.scope import Found, Ranking, Scope
 
 # Signs are a rough guide, so this many more are scored than are wanted.
 _SPARES = 40
@@ -25,7 +25,7 @@ Vector = NDArray[np.float32]
 
 
 class Stored:
-    """The vectors that one search has read, by their texts' keys. None is read twice."""
+    """The vectors that one search has read, by their texts' keys."""
 
     def __init__(self, services: Services, log: Log) -> None:
         self.log = log
@@ -84,15 +84,12 @@ def candidates(scope: Scope, question: Question, depth: int) -> list[Found]:
         count *= 4
 
 
-def scored(scope: Scope, question: Question, found: list[Found]) -> list[Found]:
-    """Those whose vectors have been read, best first."""
+def related(scope: Scope, question: Question, found: list[Found], depth: int) -> Ranking:
+    """Of the candidates whose vectors have been read, those that are nearer than by accident."""
     read = [each for each in found if scope.text_key_of[each.passage] in question.stored]
     similarities = question.similarities_of(scope.text_key_of[each.passage] for each in read).tolist()
-    hits = (Found(passage, document, score) for (passage, document, _), score in zip(read, similarities, strict=True))
-    return sorted(hits, key=lambda each: (-each.score, each.passage))
-
-
-def related(scope: Scope, hits: list[Found]) -> list[Found]:
-    """Those that are nearer than by accident. Among many passages, some are near to anything."""
+    # Among many passages, some are near to anything.
     floor = 0.2 + 0.035 * math.log10(max(scope.size, 1))
-    return [each for each in hits if each.score >= floor]
+    scored = zip(read, similarities, strict=True)
+    hits = (Found(passage, document, score) for (passage, document, _), score in scored if score >= floor)
+    return Ranking.of(sorted(hits, key=lambda each: (-each.score, each.passage)), depth)

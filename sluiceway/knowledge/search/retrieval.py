@@ -6,7 +6,6 @@ from enum import StrEnum, auto
 from sluiceway.errors import Unavailable
 from sluiceway.knowledge.embedding import vectors
 from sluiceway.knowledge.embedding.model import NO_MODEL, ModelProblem
-from sluiceway.knowledge.embedding.vectors import Log
 from sluiceway.knowledge.search import blending, by_meaning, by_words, languages, words
 from sluiceway.knowledge.search.by_meaning import Question, Stored
 from sluiceway.knowledge.search.indexes import WorkspaceIndex
@@ -29,6 +28,7 @@ class Retrieval:
         self._index = index
         self._scope = scope
         self._mode = mode
+        self._stored: Stored | None = None
         self._query: bytes | None = None
 
     async def best(self, depth: int) -> Ranking:
@@ -39,8 +39,8 @@ class Retrieval:
 
     async def _retrieve(self, depth: int) -> Ranking:
         try:
-            if self._mode is not Mode.WORDS and (log := await self._usable_vectors()):
-                stored = Stored(self._index.services, log)
+            if self._mode is not Mode.WORDS and (stored := self._stored or await self._usable_vectors()):
+                self._stored = stored
                 return await (self._blended if self._mode is Mode.HYBRID else self._by_meaning)(stored, depth)
         except ModelProblem as problem:
             if self._mode is Mode.MEANING:
@@ -50,7 +50,7 @@ class Retrieval:
         self._mode = Mode.WORDS
         return await self._index.run(by_words.retrieve, self._scope, depth)
 
-    async def _usable_vectors(self) -> Log | None:
+    async def _usable_vectors(self) -> Stored | None:
         """None if the workspace has none, or if meaning could only make this search worse."""
         index, model, text = self._index, self._index.query_model, self._scope.query.text
         is_hybrid = self._mode is Mode.HYBRID
@@ -64,15 +64,14 @@ class Retrieval:
         if not await model.open():
             raise ModelProblem(model.problem or f"The model {model.model.name} is being downloaded.")
         is_known = model.knows(languages.of_query(written, self._scope.snapshot.languages))
-        return log if is_known or not is_hybrid else None
+        return Stored(index.services, log) if log and (is_known or not is_hybrid) else None
 
     async def _by_meaning(self, stored: Stored, depth: int) -> Ranking:
         if not (question := await self._ask(stored)):
             return Ranking([], False)
         candidates = await self._index.run(by_meaning.candidates, self._scope, question, depth)
         await stored.read(self._scope.text_key_of[each.passage] for each in candidates)
-        nearest = await self._index.run(by_meaning.scored, self._scope, question, candidates)
-        return Ranking.of(by_meaning.related(self._scope, nearest), depth)
+        return await self._index.run(by_meaning.related, self._scope, question, candidates, depth)
 
     async def _blended(self, stored: Stored, depth: int) -> Ranking:
         index, scope, nearest_depth = self._index, self._scope, int(depth * _MEANING_DEPTH)
@@ -89,12 +88,10 @@ class Retrieval:
             return ranking
 
         def blend(question: Question) -> Ranking:
-            nearest = by_meaning.scored(scope, question, candidates)[:nearest_depth]
-            related = Ranking.of(by_meaning.related(scope, nearest), nearest_depth)
+            related = by_meaning.related(scope, question, candidates, nearest_depth)
             if not related.found and blending.is_about_nothing(scope, question, worded.found):
                 return Ranking([], False)
-            # Where the words fill all places, a passage has to earn one, however distant it is.
-            found = blending.blend(scope, question, worded, nearest if worded.has_more else related.found)
+            found = blending.blend(scope, question, worded, related.found)
             return Ranking(found[:depth], worded.has_more or related.has_more or len(found) > depth)
 
         # Side by side. The model starts first, since it takes longest and lets go of the GIL at once.
