@@ -10,7 +10,6 @@ from sluiceway.infra.services import open_services
 from sluiceway.infra.settings import Settings
 from workers.main import work
 
-
 _NICE_BESIDE_THE_API = 5
 
 

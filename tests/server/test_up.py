@@ -2,6 +2,8 @@ import signal
 import socket
 import stat
 from contextlib import suppress
+from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
@@ -20,6 +22,11 @@ def living(processes):
             return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
 
     return list(filter(lives, processes))
+
+
+def session_of(process):
+    name, _, nice = Path(f"/proc/{process.pid}/autogroup").read_text().split()
+    return SimpleNamespace(name=name, nice=nice)
 
 
 def assert_one_line(finished, text):
@@ -102,3 +109,11 @@ async def test_a_bad_setting_is_one_line_without_the_password(machine, variable,
     finished = await machine.command("migrate")
     assert_one_line(finished, cause)
     assert "hunter2" not in finished.err
+
+
+@pytest.mark.skipif(not Path("/proc/self/autogroup").exists(), reason="the kernel does not group sessions")
+async def test_the_worker_gives_way_to_the_api(machine):
+    up = await machine.up()
+    [worker] = [child for child in family_of(up) if child.cmdline()[-1:] == ["worker"]]
+    await eventually(lambda: session_of(worker).nice == "5")
+    assert session_of(up).name != session_of(worker).name
