@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 # The newest migration's revision.
-HEAD = "0011"
+HEAD = "0012"
 LOCK = text("SELECT pg_advisory_xact_lock(hashtext('sluiceway migration'))")
 
 _IN_WHEEL = Path(__file__).with_name("alembic")

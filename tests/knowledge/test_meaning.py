@@ -16,10 +16,11 @@ from server.backup.saving import back_up
 from server.doctor import examine
 from sluiceway.document import Document
 from sluiceway.errors import SetupError
+from sluiceway.infra.db.sql import Sql
 from sluiceway.infra.services import open_services
 from sluiceway.infra.settings import DEFAULT_EMBEDDING_MODEL, load_settings
 from sluiceway.knowledge import writer
-from sluiceway.knowledge.embedding import backlog, embedder, files
+from sluiceway.knowledge.embedding import backlog, embedder, files, vectors
 from sluiceway.knowledge.embedding.embedder import Embedder
 from sluiceway.knowledge.embedding.model import Model
 from sluiceway.knowledge.search import query_model
@@ -195,6 +196,21 @@ async def test_a_stray_word_of_a_question_about_something_else_is_no_hit(kb):
     await kb.fill(**others)
     await embed(kb.stack)
     assert (await kb.found("lower back pain"), await kb.found("pain")) == ([], ["pain"])
+
+
+async def test_vectors_are_read_by_index_however_few_there_were_when_that_was_planned(kb):
+    await kb.fill(garage="car repair")
+    await embed(kb.stack)
+    await kb.stack.sql("ANALYZE vectors")
+    [(key,)] = await kb.stack.sql("SELECT text_key FROM vectors")
+    scans = Sql("SELECT seq_scan FROM pg_stat_xact_user_tables WHERE relname = 'vectors'")
+
+    async def read(tx):
+        log = await vectors.find_log(tx, UUID(kb.api.workspace_id), Model.of(kb.stack.settings).id)
+        before = await tx.db.value(scans, {})
+        return list(await vectors.read(tx, log, [key, key + 1])), await tx.db.value(scans, {}) - before
+
+    assert await kb.stack.services.write(read) == ([key], 0)
 
 
 async def test_another_workspace_is_never_found(kb):

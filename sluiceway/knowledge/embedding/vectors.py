@@ -51,8 +51,8 @@ _SIGNS = Sql(
     """,
     by_index=True,
 )
-# Not `by_index`, which takes two more trips. A plan from when the table was tiny reads it only once.
-_VECTORS = Sql("SELECT text_key, vector FROM vectors WHERE log_id = :log AND text_key = ANY(:keys) AND vector NOTNULL")
+# The function does what `by_index` would, without its two more trips.
+_VECTORS = Sql("SELECT * FROM read_vectors(:log, :keys)")
 _REPORT = Sql("UPDATE embedding_models SET problem = :problem WHERE id = :model AND problem IS DISTINCT FROM :problem")
 _PROBLEM = Sql("SELECT problem FROM embedding_models WHERE id = :model")
 
