@@ -27,9 +27,7 @@ T = TypeVar("T")
 Gate = Callable[[], Awaitable[Release]]
 
 _LOST = "The connection to the database was lost"
-_PREFER_INDEXES = (
-    "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off; SET LOCAL plan_cache_mode = force_generic_plan"
-)
+_PREFER_INDEXES = "SET LOCAL enable_seqscan = off; SET LOCAL enable_bitmapscan = off"
 
 
 class Connection:
@@ -78,8 +76,7 @@ class Connection:
         """Plan the rest of the transaction, its foreign key checks too, without scans of whole tables.
 
         A run may grow a table a thousandfold before Postgres counts its rows again, and a plan that was made for the
-        small table would go on reading all of it. A plan that goes by index suits any values, so each statement is
-        planned once, where Postgres would plan it anew for every short array.
+        small table would go on reading all of it.
 
         Ahead of a write's first statement, this costs no round trip.
         """
