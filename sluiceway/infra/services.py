@@ -111,7 +111,7 @@ class Services:
         tx = Transaction(self, Connection(self.pool, begin=self._begin, gate=gate))
         try:
             result = await rule(tx)
-            await tx.db.commit(after=tx.outbox.statement())
+            await tx.db.commit(last=tx.outbox.statement())
         finally:
             await tx.db.release()
         if tx.after_commit:

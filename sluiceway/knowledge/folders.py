@@ -98,7 +98,7 @@ async def delete_folder(ctx: Context, id: UUID) -> UUID:
 async def _find_to_edit(ctx: Context, id: UUID) -> Folder:
     folder = await ctx.find(Folder, id, Permission.DOCUMENTS_WRITE)
     await ctx.workspace(folder.workspace_id, None, Lock.EDIT)
-    # It may have changed while this waited for the lock.
+    # It may have changed while this waited. This lock comes ahead of a pipeline's, but no run waits for it.
     folder = await ctx.find(Folder, id, Permission.DOCUMENTS_WRITE, Lock.EDIT)
     # An edit of the topmost folder would tell of its siblings, or move documents out of the caller's reach.
     if (visible := ctx.in_folders(Folder)) and not await ctx.session.scalar(

@@ -112,8 +112,7 @@ async def _start(tx: Transaction, pipelines: Sequence[Pipeline]) -> tuple[set[UU
         started, broken = await _start(tx, pipelines[:middle])
         also_started, also_broken = await _start(tx, pipelines[middle:])
         return started | also_started, broken | also_broken
-    tx.outbox.changes += attempt.outbox.changes
-    tx.outbox.topics |= attempt.outbox.topics
+    tx.outbox.add(attempt.outbox)
     tx.after_commit += attempt.after_commit
     return {run.pipeline_id for run in runs}, set()
 

@@ -86,12 +86,12 @@ class Connection:
                 begin = "" if self._driver.is_in_transaction() else "BEGIN; "
                 await self._guarded(self._driver.execute(begin + _PREFER_INDEXES))
 
-    async def commit(self, *, after: str | None) -> None:
-        """`after` is a last statement, sent in the same trip. Its locks then never wait for this process."""
+    async def commit(self, *, last: str | None) -> None:
+        """`last` is a statement to send in the same trip. Its locks then never wait for this process."""
         await self._flush()
-        if after and not self._taken:
+        if last and not self._taken:
             await self._take()
-        ending = f"{after}; COMMIT" if after else "COMMIT"
+        ending = f"{last}; COMMIT" if last else "COMMIT"
         if self._taken and await self._guarded(self._driver.execute(ending)) != "COMMIT":
             raise RuntimeError("A statement failed unnoticed, so its transaction was rolled back")
 

@@ -10,6 +10,7 @@ from sluiceway.infra.db.connection import Connection
 from sluiceway.infra.db.database import to_json
 from sluiceway.infra.db.sql import Sql
 
+# The database function `publish_outbox` names it too.
 CHANNEL = "sluiceway"
 
 
@@ -23,13 +24,13 @@ class Outbox:
     """What a transaction has to tell. It is written last, so the logs' counters are the last locks taken."""
 
     # Each is a workspace, a pipeline, a run and its status.
-    changes: list[tuple[UUID, UUID, UUID, RunStatus]] = field(default_factory=list)
+    events: list[tuple[UUID, UUID, UUID, RunStatus]] = field(default_factory=list)
     # The workspace of each document that has changed.
     documents: dict[UUID, UUID] = field(default_factory=dict)
     topics: set[str] = field(default_factory=set)
 
     def status_changed(self, run: Run) -> None:
-        self.changes.append((run.workspace_id, run.pipeline_id, run.id, run.status))
+        self.events.append((run.workspace_id, run.pipeline_id, run.id, run.status))
         self.topics |= {topic("run", run.id), topic("events", run.workspace_id)}
 
     def run_progressed(self, run_id: UUID) -> None:
@@ -42,16 +43,22 @@ class Outbox:
         """It is numbered in the change log as the transaction commits."""
         self.documents[id] = workspace_id
 
+    def add(self, other: "Outbox") -> None:
+        self.events += other.events
+        self.documents |= other.documents
+        self.topics |= other.topics
+
     def statement(self) -> str | None:
-        """The SQL that writes it. It holds only ids and our own words, so its argument needs no escaping."""
+        """The SQL that writes it. It goes in one message with the COMMIT, so it can have no parameters."""
         events, documents = defaultdict(list), defaultdict(list)
-        for workspace_id, *event in self.changes:
+        for workspace_id, *event in self.events:
             events[str(workspace_id)].append(event)
         for id, workspace_id in self.documents.items():
             documents[str(workspace_id)].append(id)
         topics = [*self.topics, *(topic("documents", each) for each in set(self.documents.values()))]
         told = {"events": events, "documents": documents, "topics": topics}
-        return f"SELECT publish_outbox('{to_json(told)}')" if topics else None
+        literal = to_json(told).replace("'", "''")
+        return f"SELECT publish_outbox('{literal}')" if topics else None
 
 
 _TRIM = Sql("""
