@@ -4,15 +4,31 @@ import json
 import shutil
 import sys
 import time
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 
+QUANTIZED = "onnx/model_quantized.onnx"
+
+
+def fastembed_model(name: str, weights: str, folder: Path, threads: int | None = None) -> Any:
+    """Its own copy of the model is in full precision, and reads 256 tokens. Here it gets one of our model's files."""
+    from fastembed import TextEmbedding
+    from huggingface_hub import hf_hub_download
+
+    for file in "config.json", "tokenizer.json", "special_tokens_map.json":
+        shutil.copyfile(hf_hub_download(name, file), folder / file)
+    (folder / "tokenizer_config.json").write_text(json.dumps({"model_max_length": 256, "pad_token": "[PAD]"}))
+    shutil.copyfile(hf_hub_download(name, weights), folder / "model.onnx")
+    return TextEmbedding("sentence-transformers/all-MiniLM-L6-v2", specific_model_path=str(folder), threads=threads)
+
 
 def lancedb_hybrid(folder: Path) -> dict[str, object]:
-    """In its own process, and given each question's vector, so it pays for no HTTP and no permissions."""
+    """From a question to its hits, in one process, so it pays for no HTTP and no permissions."""
     import lancedb
     import pyarrow
 
@@ -23,28 +39,29 @@ def lancedb_hybrid(folder: Path) -> dict[str, object]:
     table = lancedb.connect(folder / "db").create_table("t", pyarrow.table({"text": given["texts"], "vector": column}))
     table.create_fts_index("text")
     table.create_index(metric="cosine", index_type="IVF_SQ")
-    times = []
-    for question, vector in 2 * given["questions"]:
-        started = time.perf_counter(), time.process_time()
-        search = table.search(query_type="hybrid").vector(vector).text(question).distance_type("cosine")
-        assert search.select(["text"]).limit(10).to_list()
-        times.append((time.perf_counter() - started[0], time.process_time() - started[1]))
-    wall, cpu = zip(*times[len(times) // 2 :], strict=True)
-    return {"ms": median(wall) * 1000, "cpu_ms": sum(cpu) / len(cpu) * 1000}
+    # With more threads it embeds sooner, but they go on spinning, and hold up the search by more than that.
+    model = fastembed_model(given["model"], QUANTIZED, folder, threads=1)
+
+    def median_ms(vector_of: Callable[[str], Any]) -> float:
+        times = []
+        for question in 2 * given["questions"]:
+            started = time.perf_counter()
+            search = table.search(query_type="hybrid").vector(vector_of(question)).text(question)
+            assert search.distance_type("cosine").select(["text"]).limit(10).to_list()
+            times.append(time.perf_counter() - started)
+        return median(times[len(times) // 2 :]) * 1000
+
+    def embed(question: str) -> Any:
+        return next(iter(model.query_embed(question)))
+
+    ready = {question: embed(question) for question in given["questions"]}
+    return {"ms": median_ms(embed), "ms_given_the_vector": median_ms(ready.__getitem__)}
 
 
 def fastembed_speed(folder: Path) -> dict[str, object]:
-    """Its own copy of the model is in full precision, and reads 256 tokens. Here it gets each of our model's files."""
-    from fastembed import TextEmbedding
-    from huggingface_hub import hf_hub_download
-
     given, measured = json.loads((folder / "given.json").read_text()), {}
-    for name in "config.json", "tokenizer.json", "special_tokens_map.json":
-        shutil.copyfile(hf_hub_download(given["model"], name), folder / name)
-    (folder / "tokenizer_config.json").write_text(json.dumps({"model_max_length": 256, "pad_token": "[PAD]"}))
-    for kind, name in ("as_it_comes", "onnx/model.onnx"), ("same_file", "onnx/model_quantized.onnx"):
-        shutil.copyfile(hf_hub_download(given["model"], name), folder / "model.onnx")
-        model = TextEmbedding("sentence-transformers/all-MiniLM-L6-v2", specific_model_path=str(folder))
+    for kind, weights in ("as_it_comes", "onnx/model.onnx"), ("same_file", QUANTIZED):
+        model = fastembed_model(given["model"], weights, folder)
         started = time.perf_counter(), time.process_time()
         count = len(list(model.embed(given["texts"])))
         wall, cpu = time.perf_counter() - started[0], time.process_time() - started[1]

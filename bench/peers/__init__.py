@@ -19,7 +19,7 @@ _PACKAGES = {
     ],
     "prefect": ["prefect"],
     "fastembed": ["fastembed"],
-    "lancedb": ["lancedb"],
+    "lancedb": ["lancedb", "fastembed"],
     "scrapy": ["scrapy", "trafilatura", "resiliparse"],
     "strawberry": ["strawberry-graphql", "starlette", "python-multipart", "uvicorn[standard]"],
 }

@@ -141,15 +141,13 @@ def _mapped_megabytes(stack: Stack) -> float:
     return sum(each.pss for each in stack.process.memory_maps() if each.path.startswith(folder)) / 2**20
 
 
-def compare(model: LocalModel, texts: list[str], questions: list[str], folder: Path, ours: float) -> None:
-    started = time.perf_counter()
-    asked = [(each, np.frombuffer(model.embed(each), np.int8).astype(float).tolist()) for each in questions]
-    embedding = (time.perf_counter() - started) * 1000 / len(asked)
-    (folder / "given.json").write_text(json.dumps({"texts": texts, "questions": asked}))
+def compare(texts: list[str], questions: list[str], folder: Path, ours: float) -> None:
+    given = {"model": DEFAULT_EMBEDDING_MODEL, "texts": texts, "questions": questions}
+    (folder / "given.json").write_text(json.dumps(given))
     theirs = peers.of_search("lancedb", folder)
-    figure(f"LanceDB {theirs['version']}, hybrid", theirs["ms"], "ms", f"CPU ms/search: {theirs['cpu_ms']:.3g}")
-    figure("embedding a question for it, with our model", embedding, "ms")
-    target("quicker than the two together", (theirs["ms"] + embedding) / ours, at_least=1)
+    figure(f"LanceDB {theirs['version']}, hybrid, with fastembed on our ONNX file", theirs["ms"], "ms")
+    figure("its search alone, given the question's vector", theirs["ms_given_the_vector"], "ms")
+    target("quicker than it, from the question to the hits", theirs["ms"] / ours, at_least=1)
 
 
 async def measure(setup: Setup) -> None:
@@ -173,4 +171,4 @@ async def measure(setup: Setup) -> None:
                 figure("of that, the index's mapped files", _mapped_megabytes(stack), "MB")
                 texts = [text for (text,) in await stack.database.fetch(_TEXTS_FOR_PEER)] if setup.with_peers else []
         if texts:
-            compare(model, texts, questions, folder, median(times["hybrid"]))
+            compare(texts, questions, folder, median(times["hybrid"]))
