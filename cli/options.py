@@ -65,5 +65,8 @@ class TakesDashedWords(TyperCommand):
         except typer.TyperException as error:
             is_unknown_option = hasattr(error, "possibilities")
             if is_unknown_option and not getattr(error, "option_name", "--").startswith("--"):
-                ctx.fail(f"{error}. To leave a word out, put -- before it: sluiceway search loops -- -nested")
+                ctx.fail(
+                    f"{error}. To leave a word out, put -- before it: sluiceway search loops -- -nested. "
+                    """To find it, put it in a phrase: sluiceway search '"python -m venv"'"""
+                )
             raise
