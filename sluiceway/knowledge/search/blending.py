@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sluiceway.knowledge.embedding.model import SENTENCE_LENGTH
 from sluiceway.knowledge.search import by_words, words
@@ -117,6 +118,6 @@ def is_about_nothing(scope: Scope, question: Question, found: list[Found]) -> bo
     return bool(nearest < _SAME_SENSE) and not _has_identifier(scope) and by_words.best_coverage(scope) < _MOST_WORDS
 
 
-def _scaled(similarities: Vector) -> Vector:
+def _scaled(similarities: NDArray[np.floating]) -> Vector:
     low = float(np.sort(similarities)[-_SCALED] if len(similarities) >= _SCALED else min(similarities.min(), 0))
     return np.asarray(np.maximum(similarities - low, 0) / max(float(similarities.max()) - low, _MIN_SPREAD))
