@@ -27,7 +27,7 @@ _LOCAL_BATCH_SIZE = 32 * THREADS
 _MAX_PAUSE_SECONDS = 60
 # A worker that uses this much of a core is busy with runs. Embedding waits for it, and then has a turn of its own.
 _BUSY_SHARE = 0.25
-_LOOK_SECONDS = 0.25
+_LOOK_SECONDS = 0.5
 _MAX_GIVE_WAY_SECONDS, _OWN_TURN_SECONDS = 20, 10
 _REFUSED_DELAY = timedelta(hours=1)
 _KEEP_MODEL_SECONDS = 3600
@@ -75,8 +75,7 @@ class Embedder:
         self._working = asyncio.current_task()
         try:
             async with self._busy:
-                await self._look_after_rest()
-                await self._give_way()
+                await self._give_way(has_rested=await self._look_after_rest())
                 await self._try_batch(log_id)
         except Exception as error:
             if not is_outage(error):
@@ -91,17 +90,18 @@ class Embedder:
             await asyncio.wait([self._working])
         await self._runner.aclose()
 
-    async def _look_after_rest(self) -> None:
+    async def _look_after_rest(self) -> bool:
         """New passages after a rest often mean that runs have just begun, which the past second does not show."""
-        if not self._model.is_service and time.monotonic() - self._worked_at > _LOOK_SECONDS:
+        if has_rested := not self._model.is_service and time.monotonic() - self._worked_at > _LOOK_SECONDS:
             self._readings = deque([_reading()], maxlen=2)
             await asyncio.sleep(_LOOK_SECONDS)
+        return has_rested
 
-    async def _give_way(self) -> None:
+    async def _give_way(self, *, has_rested: bool = False) -> None:
         """Even at the lowest priority, a local model takes a sixth from a crawl that is bound by the processor."""
         for waited in range(_MAX_GIVE_WAY_SECONDS):
-            # A crawl's share dips while the search index takes the cores, and that is not its end.
-            busy_share = _BUSY_SHARE / 2 if waited else _BUSY_SHARE
+            # The share is low while the API takes the cores: to accept a burst of runs, or to index a crawl.
+            busy_share = _BUSY_SHARE / 2 if waited or has_rested else _BUSY_SHARE
             if self._model.is_service or time.monotonic() < self._free_until or self._recent_share() < busy_share:
                 return
             await asyncio.sleep(1)
