@@ -121,9 +121,13 @@ class _Process:
             raise PassingFailure("the parser crashed on it") from None
         self._has_answered = True
         result, error, trace = pickle.loads(answer)
-        if error:
-            raise error from RuntimeError(f"in the parser:\n{trace}")
-        return result
+        try:
+            if error:
+                raise error from RuntimeError(f"in the parser:\n{trace}")
+            return result
+        finally:
+            # Its traceback holds this frame. As a cycle, they would keep the file until the collector next runs.
+            del error
 
     def end(self) -> asyncio.Future[int | None]:
         """Kills it. The future gives its exit code."""

@@ -5,6 +5,7 @@ import gzip
 import time
 from uuid import uuid4
 
+import psutil
 import pytest
 from aiohttp import web
 
@@ -47,6 +48,17 @@ async def test_large_bodies_are_read_within_a_budget_and_their_wait_is_no_timeou
     assert ((await crawl(other, large)).resultsSummary.saved, len(started)) == (1, 2)
     gate.set()
     assert (await api.wait(run.id)).resultsSummary.saved == 4
+
+
+@pytest.mark.parametrize(("start", "outcome"), [(b"%PDF-1.7\n", "failed"), (b"\0\1\2", "skipped")])
+async def test_files_that_cannot_be_read_do_not_stay_in_memory(own_stack, site, start, outcome):
+    stack, size = await own_stack(), 10 << 20
+    worker = psutil.Process((await stack.start_worker()).pid)
+    before = worker.memory_info().rss
+    body = start + b"\0" * size
+    urls = [site.serve(f"/{number}", body, content_type="application/octet-stream") for number in range(20)]
+    assert counts(await crawl(await stack.sign_in(), urls)) == {outcome: 20}
+    assert worker.memory_info().rss - before < 10 * size
 
 
 async def test_large_pages_that_need_a_second_request_do_not_wait_for_each_other(api, site):
