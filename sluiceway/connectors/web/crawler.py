@@ -3,6 +3,7 @@ import mimetypes
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from copy import copy
 from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote
@@ -176,7 +177,7 @@ class Web(Source):
         if not isinstance(content, Content):
             return Skipped("the browser shows no page")
         if isinstance(fault := None if content.asks_for_password else drawn.fault(content), ItemFailure):
-            raise fault
+            raise copy(fault)  # Raising a variable makes a cycle with this frame, which would keep the page in memory.
         if isinstance(fault, Gone):
             return fault
         if content.is_shell and content.skip_reason:
