@@ -99,5 +99,7 @@ async def command(*arguments, env, folder="/", program=SLUICEWAY, input=""):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    """It is left in TIME_WAIT. A server can still listen there, but the system gives it to nobody else for a minute."""
+    with socket.create_server(("127.0.0.1", 0)) as listener, socket.create_connection(listener.getsockname()):
+        listener.accept()[0].close()
         return listener.getsockname()[1]
