@@ -90,7 +90,8 @@ def _examine_disks(settings: Settings) -> Finding:
 
 async def _try(name: str, check: Callable[[], Awaitable[str]]) -> Finding:
     try:
-        return Finding(name, "ok", await asyncio.wait_for(check(), _PATIENCE_SECONDS))
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            return Finding(name, "ok", await check())
     except _NothingToCheck as reason:
         return Finding(name, "skipped", str(reason))
     except TimeoutError:
@@ -130,7 +131,8 @@ class _Doctor:
             await listener.add_listener(_CHANNEL, lambda *_: heard.set())
             async with self.engine.begin() as connection:
                 await connection.execute(select(func.pg_notify(_CHANNEL, "")))
-            await asyncio.wait_for(heard.wait(), _PATIENCE_SECONDS / 3)
+            async with asyncio.timeout(_PATIENCE_SECONDS / 3):
+                await heard.wait()
         except TimeoutError:
             raise SetupError(
                 "NOTIFY does not reach LISTEN, so subscriptions stay silent. "

@@ -32,7 +32,8 @@ async def ready(request: Request) -> Response:
 async def answer_or_none(question: Awaitable[T], seconds: float = _PATIENCE_SECONDS) -> T | None:
     """None where the database or Redis is away."""
     try:
-        return await asyncio.wait_for(question, seconds)
+        async with asyncio.timeout(seconds):
+            return await question
     except Exception as error:
         if isinstance(error, TimeoutError | RedisError) or is_outage(error):
             return None

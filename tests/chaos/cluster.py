@@ -116,7 +116,12 @@ class Cluster:
 
     async def request(self, client, work):
         """It also gives up on an API that is silent, which may yet carry the request out when it wakes."""
-        return await self.insist(client, lambda api: asyncio.wait_for(work(api), _REQUEST_SECONDS))
+
+        async def briefly(api):
+            async with asyncio.timeout(_REQUEST_SECONDS):
+                return await work(api)
+
+        return await self.insist(client, briefly)
 
     async def follow(self, api, query, transport, **variables):
         """A subscription's values, open to being cut by a fault."""

@@ -34,7 +34,8 @@ async def keep_searching(cluster, name, owners):
     """So that faults meet indexes that are being read and written."""
     for owner, word in zip(itertools.cycle(owners), itertools.cycle((*EDITIONS, "article"))):
         try:
-            await asyncio.wait_for(owner.at(cluster.urls[name])(_SEARCH, id=owner.workspace_id, query=word), 5)
+            async with asyncio.timeout(5):
+                await owner.at(cluster.urls[name])(_SEARCH, id=owner.workspace_id, query=word)
         except (aiohttp.ClientError, ConnectionError, TimeoutError):
             pass
         except Refused as refusal:

@@ -78,7 +78,8 @@ class OAuthDrive(Drive):
             return None
         # If rclone has died, the token that it was given still stands.
         with suppress(ItemFailure, TimeoutError, ValueError):
-            current = await asyncio.wait_for(self._rclone.option("token"), _TOKEN_SECONDS)
+            async with asyncio.timeout(_TOKEN_SECONDS):
+                current = await self._rclone.option("token")
             if (token := Token.model_validate_json(current or "")) != secrets.token:
                 self.secrets = {self.origin: secrets.model_copy(update={"token": token})}
                 return dict(self.secrets[self.origin].model_dump(mode="json", by_alias=True, exclude_none=True))

@@ -132,7 +132,8 @@ class Rclone:
     @asynccontextmanager
     async def _request(self, method: str, path: str, body: bytes = b"") -> AsyncIterator[aiohttp.ClientResponse]:
         try:
-            url = URL(f"{await asyncio.wait_for(asyncio.shield(self._url), _START_SECONDS)}/{path}", encoded=True)
+            async with asyncio.timeout(_START_SECONDS):
+                url = URL(f"{await asyncio.shield(self._url)}/{path}", encoded=True)
             headers = {"Content-Type": "application/json"}
             async with self._session.request(method, url, data=body, headers=headers, allow_redirects=False) as answer:
                 if answer.status != 200:

@@ -181,7 +181,8 @@ class Repository:
                 deadline = time.monotonic() + _COMMAND_SECONDS
                 while process.returncode is None:
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(process.wait(), _WATCH_SECONDS)
+                        async with asyncio.timeout(_WATCH_SECONDS):
+                            await process.wait()
                     if time.monotonic() > deadline:
                         raise ItemFailure(f"git took more than {_COMMAND_SECONDS // 60} minutes")
                     if self._size() > MAX_COPY_BYTES:

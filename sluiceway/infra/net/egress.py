@@ -140,7 +140,8 @@ class Egress:
         hosts = ["127.0.0.1"] if f".{name}".endswith(".localhost") else []
         with suppress(OSError, UnicodeError):
             if not hosts:
-                found = await asyncio.wait_for(_resolve(target.with_host(name)), _LOOKUP_SECONDS)
+                async with asyncio.timeout(_LOOKUP_SECONDS):
+                    found = await _resolve(target.with_host(name))
                 hosts = [host for *_, (host, *_) in found]
         for host in hosts:
             if refusal := refusal_of(host, self._settings.allowed_networks):

@@ -83,7 +83,8 @@ class Gateway:
         # Nobody awaits this task, and Python 3.11 logs its cancellation as an error.
         with suppress(*_BROKEN, asyncio.CancelledError), ExitStack() as exits:
             exits.callback(writer.close)
-            request, *headers = await asyncio.wait_for(_read_head(reader), _HEAD_SECONDS)
+            async with asyncio.timeout(_HEAD_SECONDS):
+                request, *headers = await _read_head(reader)
             given = (line.partition(b":")[2] for line in headers if line.lower().startswith(b"proxy-authorization:"))
             if not (ticket := self._tickets.get(next(given, b"").strip().decode())):
                 _write(writer, _CHALLENGE + b"Content-Length: 0\r\n" + _CLOSE)

@@ -100,7 +100,8 @@ class Chromium:
             gateway = ticket.url.origin()
         devtools = await self._exits.enter_async_context(_launch(program, home, f"--proxy-server={gateway}"))
         try:
-            version = await asyncio.wait_for(devtools.call("Browser.getVersion"), _START_SECONDS)
+            async with asyncio.timeout(_START_SECONDS):
+                version = await devtools.call("Browser.getVersion")
         except Disconnected:
             raise _EndedAtStart(home / "log") from None
         except TimeoutError:
