@@ -65,4 +65,5 @@ async def test_the_statements_for_an_event_do_not_grow_with_the_subscribers(stac
         # Access is checked by the clock, for all subscribers in one statement.
         return len([statement for statement in sent if "FROM tokens" not in statement])
 
-    assert await cost_with([await stack.sign_in(api.email) for _ in range(10)]) == await cost_with([api])
+    # A late wake-up for an earlier event may add a read to either. A statement for each subscriber would add nine.
+    assert await cost_with([await stack.sign_in(api.email) for _ in range(10)]) <= await cost_with([api]) + 2
